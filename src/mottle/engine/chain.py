@@ -1,0 +1,126 @@
+"""One Markov chain: its state, and the steps that move it."""
+
+from copy import deepcopy
+
+import numpy as np
+
+from mottle.engine.layout import aligned
+from mottle.engine.target import Arrays, Target, priors_of
+from mottle.engine.workers import Workers
+from mottle.kernels.iterate import iterate
+from mottle.kernels.records import OUTSIDE, Parameters, Priors, State, Trace
+from mottle.kernels.simd import LANES
+from mottle.kernels.sweep import Workspace
+
+# A compiled call cannot be interrupted, so it gets about a tenth of a second of work, counted in site-phases.
+WORK_PER_CALL = 2**25
+
+
+class Chain:
+    """A chain on `target` that starts from `labels`, one array an image with phases from 0.
+
+    Between steps, the arrays of `parameters` may be changed in place and `labels` may be assigned.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        labels: Arrays,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        priors: Priors | None = None,
+    ) -> None:
+        self.target, self.rng = target, rng
+        self.parameters = deepcopy(parameters)
+        self.priors = priors_of(parameters) if priors is None else priors
+        self.evidence = target.evidence
+        phases, channels = parameters.levels.shape
+        self.state = State(
+            labels=aligned((target.layout.size,), np.uint8),
+            counts=aligned((phases, target.layout.size), np.uint8),
+            moments=np.zeros((len(target.layout.bands), phases, 1 + 2 * channels)),
+            key=rng.integers(2**64, dtype=np.uint64),
+        )
+        self.labels = labels
+        self.steps = 0
+
+    @property
+    def labels(self) -> Arrays:
+        """A copy of the labels of each image, with `OUTSIDE` beyond its mask."""
+        return self.target.layout.unpack(self.state.labels)
+
+    @labels.setter
+    def labels(self, labels: Arrays) -> None:
+        masked = [np.where(mask, own, np.uint8(OUTSIDE)) for own, mask in zip(labels, self.target.masks, strict=True)]
+        self.state.labels[:] = self.target.layout.pack(masked, np.uint8, OUTSIDE)
+
+    @property
+    def cost(self) -> int:
+        """The work of one sweep, in the units of `WORK_PER_CALL`."""
+        per_phase = 1 + self.target.sites.shifts.shape[2] // 16 + self.parameters.levels.shape[1] // 4
+        return self.state.counts.size * (per_phase + len(self.evidence.stencil) // 8)
+
+    def observe(self, data: Arrays) -> None:
+        """Give this chain data of its own, each (C, *shape)."""
+        self.evidence = self.evidence._replace(data=self.target.layout.pack(data, np.float32))
+
+    def couple(self, stencil: np.ndarray, gradients: Arrays) -> None:
+        """Use the log likelihood b·m - m·Am/2 of the image of levels m, in each channel.
+
+        A is convolution with the symmetric `stencil`, and `gradients` holds b - Am for the present labels,
+        each (C, *shape). The levels must stay as they are until the next call.
+        """
+        layout, centre = self.target.layout, tuple(side // 2 for side in stencil.shape)
+        table = np.zeros((self.parameters.levels.shape[1], OUTSIDE + 1), np.float32)
+        table[:, : len(self.parameters.levels)] = self.parameters.levels.T
+        # Given the other labels, a site acts as if it had one pixel of this value, with variance 1 / A[s, s].
+        values = [
+            table[:, own] + gradient * np.float32(1 / stencil[centre])
+            for own, gradient in zip(self.labels, gradients, strict=True)
+        ]
+        others = stencil / stencil[centre]
+        others[centre] = 0
+        shifts, rows = layout.stencil_rows(others)
+        self.parameters.variances[:] = 1 / stencil[centre]
+        data = layout.pack(values, np.float32, flat=len(rows) > 0)
+        self.evidence = self.evidence._replace(data=data, stencil_shifts=shifts, stencil=rows)
+
+    def advance(self, iterations: int, workers: Workers | None = None) -> Trace:
+        """Sweep the labels and draw the parameters, `iterations` times. Threads do not change the outcome."""
+        trace = self._trace(iterations)
+        bands = np.arange(len(self.target.layout.bands))
+        halves = bands[::2], bands[1::2]
+        if workers is None and self.cost <= WORK_PER_CALL:
+            stride, order = WORK_PER_CALL // self.cost, np.concatenate(halves)
+            for first in range(0, iterations, stride):
+                self._call(order, min(stride, iterations - first), _rows(trace, first, first + stride))
+            return trace
+        workers = workers or Workers()
+        pieces = max(workers.threads, self.cost // WORK_PER_CALL)
+        shares = [[share.copy() for share in np.array_split(half, pieces) if share.size] for half in halves]
+        for row in range(iterations):
+            for half in shares:
+                workers.map(lambda share: self._call(share, 1, _rows(trace, 0, 0)), half)
+            self._call(bands[:0], 1, _rows(trace, row, row + 1))
+        return trace
+
+    def _call(self, bands: np.ndarray, iterations: int, trace: Trace) -> None:
+        model = self.target.sites, self.evidence, self.priors
+        steps = self.steps, self.steps + iterations
+        iterate(model, (self.state, self.parameters), self._scratch(), trace, bands, steps, self.rng)
+        self.steps += len(trace.beta)
+
+    def _scratch(self) -> tuple[Workspace, np.ndarray]:
+        phases, channels = self.parameters.levels.shape
+        lanes = aligned((channels + phases, LANES), np.float32)
+        copies = (np.empty(array.shape, np.float32) for array in self.parameters)
+        work = Workspace(*copies, lanes[:channels], lanes[channels:], np.empty(LANES, np.uint8))  # type: ignore[call-arg]
+        return work, np.empty(self.state.moments.shape[1:])
+
+    def _trace(self, rows: int) -> Trace:
+        sizes, levels = (rows, *self.parameters.bias.shape), (rows, *self.parameters.levels.shape)
+        return Trace(np.zeros(sizes), np.zeros(levels), np.zeros(levels), np.zeros(rows), np.zeros(rows))
+
+
+def _rows(trace: Trace, start: int, end: int) -> Trace:
+    return Trace._make(column[start:end] for column in trace)

@@ -1,0 +1,144 @@
+"""Several chains run side by side, with their summaries streamed."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.engine.chain import WORK_PER_CALL, Chain
+from mottle.engine.convergence import diagnose
+from mottle.engine.workers import Workers
+from mottle.kernels.records import Trace
+from mottle.progress import Progress, silent
+from mottle.records import Convergence
+
+FRACTION_TOLERANCE = 1e-3
+_COUNT_LIMIT = 255  # a chain counts visits in bytes
+_SHARED_SWEEP_COST = 2**21  # below this, handing out a sweep's bands takes longer than sweeping them
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How long to run, in iterations of each chain.
+
+    After `draws` iterations, and each time their number has grown by half, the run stops if it has
+    converged. It stops at `max_draws` regardless. `move` is called on each chain every `move_every`
+    iterations, for updates outside the compiled loop. `kept` label images are kept.
+    """
+
+    warmup: int
+    draws: int
+    max_draws: int = 0
+    move: Callable[[Chain], None] | None = None
+    move_every: int = 1
+    kept: int = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """What is left of a run. The lists have an entry for each image."""
+
+    probabilities: list[np.ndarray]  # float32 (K, *shape); 0 outside the mask
+    draws: list[np.ndarray]  # uint8 (n, *shape): phases from 1, and 0 outside the mask
+    trace: Trace  # each column is (chain, draw, ...)
+    convergence: Convergence
+
+    @property
+    def fractions(self) -> np.ndarray:
+        """(chain, draw, image, K)"""
+        return _fractions(self.trace)
+
+
+def judge_fractions(trace: Trace) -> Convergence:
+    """Convergence of every phase's fraction in every image."""
+    fractions = _fractions(trace)
+    images, phases = fractions.shape[2:]
+    traces = {
+        f"fraction of phase {k + 1}" + f" in image {i + 1}" * (images > 1): fractions[:, :, i, k]
+        for i, k in np.ndindex(images, phases)
+    }
+    return diagnose(traces, dict.fromkeys(traces, FRACTION_TOLERANCE))
+
+
+def run(
+    chains: Sequence[Chain],
+    plan: Plan,
+    workers: Workers,
+    progress: Progress = silent,
+    judge: Callable[[Trace], Convergence] = judge_fractions,
+) -> Summary:
+    """Run chains on one target. Memory grows with the draws only by the traces of scalars."""
+    layout = chains[0].target.layout
+    cap = max(plan.draws, plan.max_draws)
+    for done, _ in _batches(chains, plan, workers, plan.warmup):
+        progress("Sampling", done / (plan.warmup + cap))
+    totals = np.zeros(chains[0].state.counts.shape, np.uint32)
+    for chain in chains:
+        chain.state.counts.fill(0)
+    kept: deque[np.ndarray] = deque(maxlen=plan.kept)
+    pieces: list[Trace] = []
+    drawn = unflushed = 0
+    for stop, checks in _stops(plan, cap, -(-plan.kept // len(chains))):
+        for done, piece in _batches(chains, plan, workers, stop - drawn):
+            pieces.append(piece)
+            unflushed += piece.beta.shape[1]
+            if unflushed + _batch_length(chains) > _COUNT_LIMIT:
+                unflushed = _flush(chains, totals)
+            progress("Sampling", (plan.warmup + drawn + done) / (plan.warmup + cap))
+        drawn = stop
+        kept.extend(chain.state.labels + np.uint8(1) for chain in chains)  # OUTSIDE wraps to 0
+        if checks:
+            pieces = [Trace._make(np.concatenate(column, axis=1) for column in zip(*pieces, strict=True))]
+            if (convergence := judge(pieces[0])).converged:
+                break
+    _flush(chains, totals)
+    probabilities = layout.unpack(totals, np.float32)
+    del totals
+    for array in probabilities:
+        array /= drawn * len(chains)
+    draws = layout.unpack(np.array(kept, np.uint8).reshape(-1, layout.size))
+    return Summary(probabilities, draws, pieces[0], convergence)
+
+
+def _stops(plan: Plan, cap: int, snapshots: int) -> Iterator[tuple[int, bool]]:
+    """The iterations at which labels are kept, and whether convergence is checked there."""
+    start, end = 0, plan.draws
+    while start < cap:
+        for stop in np.unique(np.linspace(start, end, max(snapshots, 1) + 1).astype(int))[1:]:
+            yield int(stop), stop == end
+        start, end = end, min(end + (end + 1) // 2, cap)
+
+
+def _batch_length(chains: Sequence[Chain]) -> int:
+    return min(_COUNT_LIMIT, max(1, WORK_PER_CALL // chains[0].cost))
+
+
+def _batches(chains: Sequence[Chain], plan: Plan, workers: Workers, iterations: int) -> Iterator[tuple[int, Trace]]:
+    """Advance all chains in short batches, and yield the iterations done with the batch's trace."""
+    cost = chains[0].cost
+    shared = cost > WORK_PER_CALL or (len(chains) % workers.threads != 0 and cost > _SHARED_SWEEP_COST)
+    done = 0
+    while done < iterations:
+        length = min(_batch_length(chains), iterations - done)
+        if plan.move:
+            if (since_move := chains[0].steps % plan.move_every) == 0:
+                workers.map(plan.move, chains)
+            length = min(length, plan.move_every - since_move)
+        if shared:
+            traces = [chain.advance(length, workers) for chain in chains]
+        else:
+            traces = workers.map(lambda chain: chain.advance(length), chains)  # noqa: B023
+        done += length
+        yield done, Trace._make(np.stack(column) for column in zip(*traces, strict=True))
+
+
+def _flush(chains: Sequence[Chain], totals: np.ndarray) -> int:
+    for chain in chains:
+        totals += chain.state.counts
+        chain.state.counts.fill(0)
+    return 0
+
+
+def _fractions(trace: Trace) -> np.ndarray:
+    return trace.sizes / trace.sizes.sum(-1, keepdims=True)

@@ -1,0 +1,74 @@
+"""The bundles of arrays that the chain's kernels take.
+
+N counts padded sites, K phases and C channels. An array over sites is stored by colour, as
+`engine.layout` describes, unless it says otherwise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+OUTSIDE = 255
+STENCIL_ROW = 16
+FIXED, POOLED, BY_PHASE = range(3)
+
+
+class Sites(NamedTuple):
+    """Which sites may change, and where their neighbours are."""
+
+    free: np.ndarray  # uint8 (N,)
+    shifts: np.ndarray  # int64 (image, colour, neighbour): each offset is followed by its opposite
+    shell_ends: np.ndarray  # int64 (shell,): where each shell's neighbours end
+    bands: np.ndarray  # int64 (band, 3): image, first slot, end slot
+    slots: int  # sites of one colour
+    run: int  # slots that get all their colours before the sweep moves on
+
+
+class Evidence(NamedTuple):
+    """What the image says of the labels. With a stencil, `data` is in flat order and follows the labels."""
+
+    data: np.ndarray  # float32 (C, N); C may be 0
+    field: np.ndarray  # float32 (K, N) log weights, or (0, N)
+    stencil_shifts: np.ndarray  # int64 (image, row)
+    stencil: np.ndarray  # float32 (row, STENCIL_ROW); no rows if pixels are independent given the labels
+
+
+class Parameters(NamedTuple):
+    """The continuous part of a chain's state, all float64."""
+
+    weights: np.ndarray  # (shell,): the log weight of an agreeing pair
+    bias: np.ndarray  # (image, K): the log weight of a site's phase
+    levels: np.ndarray  # (K, C)
+    variances: np.ndarray  # (K, C)
+
+
+class Priors(NamedTuple):
+    """Which parameters are drawn after each sweep, and from what."""
+
+    level_mean: np.ndarray  # (K, C)
+    level_sd: np.ndarray  # (K, C); 0 leaves a level as it is
+    noise: int  # FIXED, POOLED or BY_PHASE
+    noise_shape: float
+    noise_scale: np.ndarray  # (C,)
+    # Rows: knots b, and the value and slope of f at each. The first shell's weight is drawn with density
+    # exp(b * agreeing pairs - f(b)) between the outer knots. With no knots it is left as it is.
+    smoothness: np.ndarray
+
+
+class State(NamedTuple):
+    """The labels of a chain, and what the sweeps count."""
+
+    labels: np.ndarray  # uint8 (N,): phases from 0, or OUTSIDE
+    counts: np.ndarray  # uint8 (K, N): visits to each phase since the last flush
+    moments: np.ndarray  # float64 (band, K, 1 + 2 C): sites, then sum and squared sum of residuals by channel
+    key: np.uint64
+
+
+class Trace(NamedTuple):
+    """A row for each iteration."""
+
+    sizes: np.ndarray  # (draw, image, K)
+    levels: np.ndarray  # (draw, K, C)
+    variances: np.ndarray  # (draw, K, C)
+    beta: np.ndarray  # (draw,): the first shell's weight
+    agreeing: np.ndarray  # (draw,): its agreeing pairs; counted only if that weight is drawn

@@ -1,0 +1,52 @@
+"""What is counted after a sweep."""
+
+import numpy as np
+
+from mottle.kernels.compiling import helper
+from mottle.kernels.records import OUTSIDE, Evidence, Sites, State
+from mottle.kernels.simd import LANES, bits, count_bits, load, repeat, store, total, where
+
+_PIECE = 64 * LANES  # short enough to stay in the cache, and for float32 sums to keep their digits
+
+
+@helper
+def tally_band(sites: Sites, evidence: Evidence, state: State, levels: np.ndarray, band: int, moments: bool) -> None:
+    """Add a band's labels to the counts and find its phase sizes; with `moments`, its residual sums too."""
+    labels, found = state.labels, state.moments
+    for phase in range(found.shape[1]):
+        for column in range(found.shape[2]):
+            found[band, phase, column] = 0
+    for colour in range(sites.shifts.shape[1]):
+        end = colour * sites.slots + sites.bands[band, 2]
+        for start in range(colour * sites.slots + sites.bands[band, 1], end, _PIECE):
+            piece = range(start, min(start + _PIECE, end), LANES)
+            for phase in range(found.shape[1]):
+                size = 0
+                for at in piece:
+                    member, count = load(labels, at) == phase, load(state.counts, phase * labels.size + at)
+                    store(state.counts, phase * labels.size + at, where(member, count + 1, count))
+                    size += count_bits(bits(member))
+                found[band, phase, 0] += size
+                for channel in range(levels.shape[1] if moments else 0):
+                    sums = squares = repeat(np.float32(0))
+                    for at in piece:
+                        residual = load(evidence.data, channel * labels.size + at) - levels[phase, channel]
+                        residual = where(load(labels, at) == phase, residual, 0.0)
+                        sums, squares = sums + residual, squares + residual * residual
+                    found[band, phase, 1 + 2 * channel] += total(sums)
+                    found[band, phase, 2 + 2 * channel] += total(squares)
+
+
+@helper
+def agreeing_pairs(sites: Sites, labels: np.ndarray) -> int:
+    """The pairs of the first shell that have one label."""
+    pairs = 0
+    for band in range(sites.bands.shape[0]):
+        for colour in range(sites.shifts.shape[1]):
+            first = colour * sites.slots
+            for n in range(0, sites.shell_ends[0], 2):
+                shift = sites.shifts[sites.bands[band, 0], colour, n]
+                for at in range(first + sites.bands[band, 1], first + sites.bands[band, 2], LANES):
+                    own = load(labels, at)
+                    pairs += count_bits(bits((own == load(labels, at + shift)) & (own != OUTSIDE)))
+    return pairs
