@@ -1,0 +1,71 @@
+"""Pixel sizes and their units."""
+
+import math
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mottle.errors import InputError
+
+METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "m": 1.0}
+
+# Each spelling, with the unit that it is reported in and its size in that unit.
+_SPELLINGS = {
+    spelling: (unit, factor)
+    for unit, factor, spellings in (
+        ("nm", 1e-3, "pm"),
+        ("nm", 0.1, "å a angstrom ångström"),
+        ("nm", 1.0, "nm nanometer nanometre"),
+        ("um", 1.0, r"um μm \u00b5m micron micrometer micrometre"),
+        ("mm", 1.0, "mm millimeter millimetre"),
+        ("mm", 10.0, "cm centimeter centimetre"),
+        ("mm", 25.4, "in inch inche"),
+        ("m", 1.0, "m meter metre"),
+        ("m", 1e3, "km"),
+    )
+    for spelling in spellings.split()
+}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The pixel size along each axis that has one, by the axis's letter, and where it came from."""
+
+    steps: Mapping[str, float] = field(default_factory=dict)
+    unit: str | None = None
+    origin: str = "the file gives none"
+
+
+def known_unit(spelling: object) -> tuple[str, float] | None:
+    """The unit in which a length is reported, and the factor that converts to it."""
+    # NFKC folds the micro and ångström signs into the letters that they look like.
+    return _SPELLINGS.get(unicodedata.normalize("NFKC", str(spelling)).strip().lower().removesuffix("s"))
+
+
+def required_unit(spelling: str) -> tuple[str, float]:
+    """As `known_unit`, for a unit that the user gave."""
+    if found := known_unit(spelling):
+        return found
+    raise InputError(f"The unit must be nm, um, mm or m, not {spelling!r}.")
+
+
+def calibrated(lengths: Mapping[str, tuple[float, object]], origin: str) -> Calibration:
+    """From each axis's (size, unit) as a header spells them. An axis with no usable size is left out."""
+    sized = {axis: (float(size), unit) for axis, (size, unit) in lengths.items() if 0 < float(size) < math.inf}
+    if not {"X", "Y"} <= sized.keys():
+        return Calibration()
+    units = {axis: found for axis, (_, spelling) in sized.items() if (found := known_unit(spelling))}
+    if not {"X", "Y"} <= units.keys():
+        steps = {axis: size for axis, (size, _) in sized.items()}
+        return (
+            Calibration() if set(steps.values()) == {1} else Calibration(steps, None, f"{origin}, with no known unit")
+        )
+    unit = units["X"][0]
+    steps = {axis: sized[axis][0] * factor * (METRES[own] / METRES[unit]) for axis, (own, factor) in units.items()}
+    return Calibration(steps, unit, origin)
+
+
+def from_metres(height: float, width: float, origin: str) -> Calibration:
+    """A pixel size in metres, in the unit that suits it."""
+    unit = "nm" if width < 1e-6 else "um"
+    return calibrated({"Y": (height / METRES[unit], unit), "X": (width / METRES[unit], unit)}, origin)

@@ -1,0 +1,67 @@
+"""One module for each family of formats. Each opener takes a path and a `Request`, and returns a `Source`."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from mottle.errors import InputError
+from mottle.io.limits import MAX_BYTES, byte_count, check_fits, refusing, size_text
+from mottle.io.source import Request, Source
+
+# Openers are named rather than imported, so that a PNG does not wait for the libraries of the other formats.
+_FORMATS = {
+    suffix: (kind, opener)
+    for kind, opener, suffixes in (
+        ("TIFF", "tiff.open_tiff", ".tif .tiff .btf .tf8"),
+        ("PNG", "pictures.open_png", ".png"),
+    )
+    for suffix in suffixes.split()
+}
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """A file's stem and its suffix in lower case, with .nii.gz as one suffix."""
+    suffix = ("".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix).lower()
+    return path.name[: len(path.name) - len(suffix)], suffix
+
+
+def format_of(path: Path) -> str | None:
+    """The format that a file's name stands for."""
+    return _FORMATS.get(split_name(path)[1], (None,))[0]
+
+
+def open_file(path: Path, request: Request) -> Source:
+    """Read a file's header."""
+    if not path.is_file():
+        raise InputError(f"There is no file or folder named {path}.")
+    suffix = split_name(path)[1]
+    if suffix not in _FORMATS:
+        kinds = ", ".join(dict.fromkeys(kind for kind, _ in _FORMATS.values()))
+        raise InputError(f"{path} is not named as a format that mottle reads: {kinds}.")
+    kind, opener = _FORMATS[suffix]
+    module, function = opener.split(".")
+    open_format = getattr(import_module(f"{__name__}.{module}"), function)
+    with refusing(path, kind):
+        return guarded(path, open_format(path, request))
+
+
+def guarded(path: Path, source: Source) -> Source:
+    """`source`, checked against the limits, with a `read` that refuses plainly."""
+    size = byte_count(source.shape, source.dtype)
+    if source.dtype.kind not in "buif":
+        raise InputError(f"{path} must hold real numbers, not {source.dtype}.")
+    if min(source.shape, default=0) < 1:
+        raise InputError(f"{path} holds no image: its shape is {source.shape}.")
+    if size > MAX_BYTES:
+        raise InputError(f"{path} claims {size_text(size)} of pixels, and the limit is {size_text(MAX_BYTES)}.")
+
+    def read() -> np.ndarray:
+        if size > 2**24:
+            check_fits(path, size)
+        with refusing(path, source.format):
+            stored = source.read().reshape(source.shape)
+            return stored.astype(source.dtype.newbyteorder("="), copy=False)
+
+    return replace(source, read=read)

@@ -1,0 +1,144 @@
+"""TIFF: plain, ImageJ, OME and BigTIFF."""
+
+import math
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+from mottle.errors import InputError
+from mottle.io.formats.tiff_scale import calibration_of
+from mottle.io.limits import check_holds
+from mottle.io.source import Request, Source
+from mottle.records import Notice
+
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+
+
+def open_tiff(path: Path, request: Request) -> Source:
+    """Describe the one image in a TIFF, or the one that `request.select` numbers."""
+    with _opened(path) as file:
+        index, notices = _choose_series(path, file, request.select)
+        series = file.series[index]
+        _check_whole(path, file, series)
+        page = series.keyframe
+        axes, guesses = _axes(path, series)
+        source = Source(
+            format={"imagej": "ImageJ TIFF", "ome": "OME-TIFF"}.get(series.kind, "TIFF"),
+            shape=series.shape,
+            dtype=series.dtype,
+            axes=axes,
+            read=lambda: _read(path, index),
+            calibration=calibration_of(file, index),
+            nodata=None if (nodata := page.tags.valueof("GDAL_NODATA")) is None else float(nodata),
+            orientation=int(page.tags.valueof("Orientation", 1)),
+            lossy=page.compression in _JPEG,
+            picture=True,
+            picture_rows=(file.fei_metadata or {}).get("Image", {}).get("ResolutionY"),
+            notices=notices + guesses,
+        )
+        return _with_colours(path, source, page, series.kind)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    with tifffile.TiffFile(path) as file:
+        # Slices that tifffile appended one at a time each claim to be an image of their own.
+        if not (file.is_shaped and len(file.series) == len(file.pages) > 1):
+            yield file
+            return
+    with tifffile.TiffFile(path, is_shaped=False) as file:
+        yield file
+
+
+def _read(path: Path, index: int) -> np.ndarray:
+    with _opened(path) as file:
+        return file.asarray(series=index)
+
+
+def _choose_series(path: Path, file: tifffile.TiffFile, select: str | None) -> tuple[int, tuple[Notice, ...]]:
+    shapes = [series.shape for series in file.series]
+    if not shapes:
+        raise InputError(f"{path} is cut short or damaged: it holds no image.")
+    if select is not None:
+        if not (select.isdecimal() and 1 <= int(select) <= len(shapes)):
+            raise InputError(f"--select must be a number from 1 to {len(shapes)} for {path}, not {select!r}.")
+        return int(select) - 1, ()
+    areas = [series.keyframe.imagelength * series.keyframe.imagewidth for series in file.series]
+    largest = int(np.argmax(areas))
+    others = file.series[:largest] + file.series[largest + 1 :]
+    if all(other.keyframe.is_reduced or 4 * other.size <= file.series[largest].keyframe.size for other in others):
+        left_out = Notice("left-out", f"{path.name} also holds {len(others)} small previews, which were left out.")
+        return largest, (left_out,) if others else ()
+    listed = ", ".join(map(str, shapes[:4])) + (" and more" if len(shapes) > 4 else "")
+    raise InputError(f"{path} holds {len(shapes)} separate images, of shapes {listed}; choose one, as in --select 1.")
+
+
+def _check_whole(path: Path, file: tifffile.TiffFile, series: Any) -> None:
+    """tifffile reads what it can of a damaged file, and drops the rest or fills it with zeros."""
+    damaged = InputError(f"{path} is cut short or damaged: some of its slices or rows are missing.")
+    if file.is_imagej and series.kind not in ("imagej", "ome", "shaped"):
+        raise damaged
+    if series.dataoffset is not None and series.kind in ("imagej", "shaped"):
+        check_holds(path, series.dataoffset + series.nbytes)
+    else:
+        for page in series:
+            if page is None or len(page.dataoffsets) < math.prod(page.keyframe.chunked):
+                raise damaged
+            if page.parent is file:
+                check_holds(path, max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))))
+    # Only a zero after the last page shows that none is lost.
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    if struct.unpack(file.tiff.offsetformat, file.filehandle.read(file.tiff.offsetsize))[0]:
+        raise damaged
+
+
+def _axes(path: Path, series: Any) -> tuple[str, tuple[Notice, ...]]:
+    axes = "".join(letter if letter in "ZYXCST" else "Q" for letter in series.axes)
+    count = series.shape[0]
+    # Unless told otherwise, tifffile stores a volume of 3 or 4 slices as the planes of one colour picture.
+    if axes == "SYX" and series.kind == "shaped" and "axes" not in series.keyframe.description:
+        text = f"{path.name} was read as a volume of {count} slices; if they are colours, give --channel-axis 0."
+        return "ZYX", (Notice("axes-guessed", text),)
+    if axes == "CYX" and series.keyframe.software == "tifffile.py":
+        text = f"{path.name} says that it holds {count} channels; if they are slices, give --axes ZYX."
+        return axes, (Notice("axes-guessed", text),)
+    if "Z" not in axes and axes.count("Q") == 1 and "T" not in axes:
+        axes = axes.replace("Q", "Z")
+    if series.keyframe.photometric == PHOTOMETRIC.MINISBLACK and not _has_alpha(series.keyframe):
+        axes = axes.replace("S", "C")
+    return axes, ()
+
+
+def _has_alpha(page: tifffile.TiffPage) -> bool:
+    return bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
+
+
+def _with_colours(path: Path, source: Source, page: tifffile.TiffPage, kind: str) -> Source:
+    source = replace(source, alpha=_has_alpha(page))
+    photometric = page.photometric
+    if photometric == PHOTOMETRIC.MINISWHITE:
+        white = {"f": math.nan, "i": -1}.get(source.dtype.kind, 2**page.bitspersample - 1)
+        cause = "says that 0 is white" if 262 in page.tags else "does not say if 0 is black, and 0 was taken for white"
+        notice = Notice("inverted", f"{path.name} {cause}, so its grey levels were reversed.")
+        return replace(source, white=white, tinted=kind in ("imagej", "shaped"), notices=(*source.notices, notice))
+    if photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and "C" not in source.axes:
+        return replace(source, palette=_palette(page.colormap, page.bitspersample), tinted=kind == "imagej")
+    if photometric == PHOTOMETRIC.CFA:
+        raise InputError(f"{path} holds a camera's raw colour mosaic; export it as an ordinary picture first.")
+    return source
+
+
+def _palette(colormap: np.ndarray, bits: int) -> np.ndarray | None:
+    if colormap.shape[1] < 2**bits:
+        return None
+    # Entries have 16 bits, which writers fill from 8 by shifting, repeating or not at all.
+    if colormap.max() < 256:
+        return colormap.T.astype(np.uint8)
+    return colormap.T if bits > 8 else (colormap.T >> 8).astype(np.uint8)

@@ -1,0 +1,107 @@
+"""Writing maps that lie over an image, in the format that its user's tools open."""
+
+import colorsys
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from mottle.image import Image
+
+# Okabe and Ito's colours, which stay distinct to colour-blind eyes; further labels step round the hue circle.
+_FIRST_COLOURS = ("000000", "0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "f0e442")
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """Layers over an image, given piece by piece so that no whole copy is needed.
+
+    Attributes
+    ----------
+    slices : iterable of ndarray, each (layers, rows, columns)
+        One for each index of a volume's first axis, or a single one for a 2D image.
+    names : sequence of str
+        One for each layer, or none.
+    limits : tuple of float, optional
+        The range that a viewer should show.
+    """
+
+    slices: Iterable[np.ndarray]
+    layers: int
+    dtype: type
+    names: Sequence[str] = ()
+    limits: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, layers: np.ndarray, names: Sequence[str] = (), limits: tuple[float, float] | None = None) -> "Map":
+        """From an array of (layers, *shape). One of uint8 is taken for labels."""
+        return cls(
+            [layers] if layers.ndim == 3 else layers.swapaxes(0, 1), len(layers), layers.dtype.type, names, limits
+        )
+
+
+def label_colours() -> np.ndarray:
+    """The colour of each label, as (256, 3) uint8."""
+    first = [list(bytes.fromhex(colour)) for colour in _FIRST_COLOURS]
+    rest = [colorsys.hsv_to_rgb(label * 0.381966 % 1, 0.45 + label % 3 / 5, 235) for label in range(len(first), 256)]
+    return np.array(first + rest).astype(np.uint8)
+
+
+def map_suffix(image: Image) -> str:
+    """The suffix of the maps of this image."""
+    return ".tif"
+
+
+def write_map(path: Path, content: Map, image: Image) -> None:
+    """Write a map with the image's geometry."""
+    write_tiff(path, content, image)
+
+
+def write_tiff(path: Path, content: Map, image: Image) -> None:
+    """An ImageJ hyperstack, with the layers as channels. Uncompressed, it opens beyond 4 GB and as a virtual stack."""
+    depth, rows, columns = (1, *image.shape)[-3:]
+    planes: Iterator[np.ndarray] = (
+        plane.astype(content.dtype, order="C", copy=False) for layers in content.slices for plane in layers
+    )
+    header: dict[str, Any] = {"axes": "ZCYX"}
+    if content.limits is not None:
+        header |= {"min": content.limits[0], "max": content.limits[1]}
+    if content.layers > 1:
+        header |= {"mode": "grayscale"} | ({"Ranges": content.limits * content.layers} if content.limits else {})
+    if content.names:
+        header["Labels"] = list(content.names) * depth
+    _write_stack(path, planes, (depth, content.layers, rows, columns), content.dtype, header, image)
+
+
+def write_label_stack(path: Path, stack: np.ndarray, image: Image) -> None:
+    """Several label images, (n, *shape), as the frames of an ImageJ hyperstack."""
+    shape = (len(stack), *(1, *image.shape)[-3:])
+    planes = (plane for frame in stack for plane in frame.reshape(shape[1:]))
+    _write_stack(path, planes, shape, np.uint8, {"axes": "TZYX"}, image)
+
+
+def _write_stack(
+    path: Path, planes: Iterator[np.ndarray], shape: tuple[int, ...], dtype: type, header: dict[str, Any], image: Image
+) -> None:
+    options: dict[str, Any] = {"photometric": "minisblack"}
+    if dtype is np.uint8:
+        options = {"photometric": "palette", "colormap": label_colours().T.astype(np.uint16) * 257}
+        header |= {"min": 0, "max": 255}
+    if image.spacing is not None:
+        *between, height, width = image.spacing
+        options["resolution"] = (1 / width, 1 / height)
+        header |= {"unit": {None: "unit", "um": "micron"}.get(image.unit, image.unit)}
+        header |= {"spacing": between[0]} if between else {}
+    with warnings.catch_warnings():
+        # Beyond 4 GB tifffile does as ImageJ does, and lists only the first plane.
+        warnings.filterwarnings("ignore", ".*truncating ImageJ file")
+        imagej = dtype is not np.float64
+        bigtiff = not imagej and math.prod(shape) * 8 > 2**31
+        tifffile.imwrite(
+            path, planes, shape=shape, dtype=dtype, imagej=imagej, bigtiff=bigtiff, metadata=header, **options
+        )

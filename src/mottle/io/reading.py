@@ -1,0 +1,117 @@
+"""From a path to an `Image`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from mottle.image import Image
+from mottle.io.axes import arranged, spacing_of
+from mottle.io.databar import rows_above_bar
+from mottle.io.formats import open_file, split_name
+from mottle.io.limits import refusing
+from mottle.io.source import Request, Source
+from mottle.io.viewing import Pixels, shown, upright, without_colour
+from mottle.records import Notice
+
+
+def open_source(path: Path, request: Request) -> Source:
+    """Read the header of a file, and none of its pixels."""
+    return upright(open_file(path, request))
+
+
+def read_image(
+    path: str | PathLike[str],
+    *,
+    spacing: float | Sequence[float] | None = None,
+    unit: str | None = None,
+    axes: str | None = None,
+    channel_axis: int | None = None,
+    frame: int | None = None,
+    select: str | int | None = None,
+    data_bar: bool = True,
+) -> Image:
+    """Open an image or volume as a viewer shows it, at full depth. Keywords override the file.
+
+    Parameters
+    ----------
+    spacing : float or sequence of float, optional
+        The pixel size, for all spatial axes or for each.
+    unit : {"nm", "um", "mm", "m"}, optional
+    axes : str, optional
+        A letter for each axis, such as "ZYX" or "ZCYX": Z, Y and X are spatial, C is channels and T is time.
+    channel_axis : int, optional
+        The axis that holds channels.
+    frame : int, optional
+        Which frame of a time series to read, from 1.
+    select : str or int, optional
+        Which image of several to read: its number in a TIFF, from 1.
+    data_bar : bool
+        Whether to mask a microscope's data bar.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large or ambiguous.
+    """
+    path = Path(path)
+    request = Request(None if select is None else str(select))
+    source = arranged(path, open_source(path, request), axes, channel_axis, frame)
+    spatial_axes = "".join(letter for letter in source.axes if letter in "ZYX")
+    scale, assumptions = spacing_of(path, source.calibration, spatial_axes, spacing, unit)
+    with refusing(path, source.format):
+        pixels, mask, exclusions = _usable_pixels(source, data_bar)
+    return Image(
+        data=pixels.values,
+        channel_axis=pixels.channel_axis,
+        mask=mask,
+        spacing=tuple(scale.steps.values()) or None,
+        unit=scale.unit,
+        name=path.resolve().name if path.is_dir() else split_name(path)[0],
+        metadata={"file": path.name, "format": source.format, "axes": pixels.axes, "spacing_source": scale.origin}
+        | dict(source.metadata),
+        notices=source.notices + assumptions + exclusions,
+    )
+
+
+def _usable_pixels(source: Source, data_bar: bool) -> tuple[Pixels, np.ndarray | None, tuple[Notice, ...]]:
+    stored = source.read()
+    pixels = shown(source, stored)
+    masks: list[np.ndarray] = []
+    notices: list[Notice] = []
+    if source.picture:
+        pixels, unmarked, marks = without_colour(pixels)
+        masks += [] if unmarked is None else [unmarked]
+        notices += marks
+    for code, kind, usable in (
+        ("transparent", "transparent", None if pixels.alpha is None else pixels.alpha != 0),
+        ("nodata", "marked as having no data", _with_data(source, stored)),
+    ):
+        if usable is not None and (count := usable.size - np.count_nonzero(usable)):
+            masks.append(usable)
+            notices.append(Notice(code, f"{count} pixels are {kind}; they have label 0."))
+    if data_bar and (rows := _bar_height(source, pixels)):
+        masks.append(np.ones(pixels.channels.shape[1:], bool))
+        masks[-1][..., -rows:, :] = False
+        notices.append(Notice("data-bar", f"The last {rows} rows are a data bar; they have label 0."))
+    for other in masks[1:]:
+        masks[0] &= other
+    return pixels, masks[0] if masks else None, tuple(notices)
+
+
+def _with_data(source: Source, stored: np.ndarray) -> np.ndarray | None:
+    if source.read_mask is not None:
+        return source.read_mask()
+    if source.nodata is None:
+        return None
+    return (Pixels(stored, source.axes).channels != source.nodata).all(0)
+
+
+def _bar_height(source: Source, pixels: Pixels) -> int:
+    if not source.picture or not pixels.spatial_axes.endswith("YX"):
+        return 0
+    first = pixels.channels[0]
+    picture = first[len(first) // 2] if first.ndim == 3 else first
+    rows = source.picture_rows or rows_above_bar(picture, source.lossy) or len(picture)
+    return max(len(picture) - rows, 0)

@@ -1,0 +1,69 @@
+"""What a file's header says, apart from its pixels."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mottle.io.calibration import Calibration
+from mottle.records import Notice
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user says about a file that its header cannot."""
+
+    select: str | None = None
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+    offset: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An image whose header has been read. It holds no open file, and only `read` touches the pixels.
+
+    Attributes
+    ----------
+    axes : str
+        A letter for each stored axis: Z, Y and X are spatial, C is channels, S is the samples of a colour or of grey
+        with alpha, T is time and Q is unknown.
+    read : callable
+        Returns the values as stored, with `shape` and `dtype`.
+    palette : ndarray, (n, 3) or (n, 4), optional
+        The colour, and perhaps the alpha, of each stored value.
+    white : float, optional
+        Where 0 is shown white, the stored value that is shown black; NaN for floats, which span their own range.
+    tinted : bool
+        The palette or inversion is only a way to display the values, as with ImageJ's look-up tables.
+    alpha : bool
+        The last sample is opacity.
+    orientation : int
+        The Exif code of the turn that a viewer applies.
+    picture : bool
+        The format is one in which microscopes burn a data bar into the pixels.
+    picture_rows : int, optional
+        The number of rows above the data bar, where the header gives it.
+    metadata : mapping
+        What a writer needs to give the format back, as plain JSON values.
+    """
+
+    format: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    axes: str
+    read: Callable[[], np.ndarray]
+    calibration: Calibration = field(default_factory=Calibration)
+    palette: np.ndarray | None = None
+    white: float | None = None
+    tinted: bool = False
+    alpha: bool = False
+    nodata: float | None = None
+    read_mask: Callable[[], np.ndarray] | None = None
+    orientation: int = 1
+    lossy: bool = False
+    picture: bool = False
+    picture_rows: int | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()

@@ -1,0 +1,63 @@
+"""JSON and CSV."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mottle.errors import InputError
+from mottle.io.limits import refusing, size_text
+
+FORMAT = 1
+MAX_TEXT_BYTES = 256 * 10**6
+
+
+def read_json(path: str | PathLike[str]) -> dict[str, Any]:
+    """One of mottle's JSON files, in UTF-8 or UTF-16, with or without a byte-order mark. Its "format" is checked."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no file named {path}.")
+    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} holds {size_text(size)}, and the limit for JSON is {size_text(MAX_TEXT_BYTES)}.")
+    with refusing(path, "JSON"):
+        content = json.loads(path.read_bytes())
+    if not isinstance(content, dict) or "format" not in content:
+        raise InputError(f'{path} was not written by mottle: it has no "format" entry.')
+    if content["format"] != FORMAT:
+        raise InputError(f"{path} has format {content['format']!r}, and this version of mottle reads format {FORMAT}.")
+    return content
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    """Write strict JSON with its "format". NaN and infinity become null, and ASCII suits every default encoding."""
+    text = json.dumps({"format": FORMAT, **plain(content)}, indent=2, allow_nan=False)
+    path.write_text(text + "\n", encoding="ascii")
+
+
+def plain(value: Any) -> Any:
+    """`value` as lists, dicts, text and finite numbers."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table in which a spreadsheet runs no formula. The byte-order mark tells Excel that it is UTF-8."""
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
+        # Quoting all text keeps a name whole where the list separator is a semicolon.
+        writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
+        stream.write(",".join(header) + "\r\n")
+        writer.writerows([_inert(plain(cell)) for cell in row] for row in rows)
+
+
+def _inert(cell: Any) -> Any:
+    return "'" + cell if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+import tifffile
+
+from mottle import InputError, read_image
+
+RNG = np.random.default_rng(0)
+GREY = RNG.integers(0, 256, (20, 24), np.uint8)
+VOLUME = RNG.integers(0, 65536, (5, 20, 24), np.uint16)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def write(data, name="scan.tif", **options):
+        tifffile.imwrite(tmp_path / name, data, **options)
+        return tmp_path / name
+
+    return write
+
+
+def codes(image):
+    return [notice.code for notice in image.notices]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"metadata": None},
+        {"bigtiff": True, "tile": (16, 16), "compression": "zstd"},
+        {"compression": "lzw", "predictor": True, "byteorder": ">"},
+        {"imagej": True, "metadata": {"axes": "ZYX"}},
+        {"imagej": True, "metadata": {"axes": "ZYX"}, "truncate": True},
+        {"imagej": True, "metadata": {"axes": "ZYX"}, "compression": "zlib"},
+        {"ome": True, "metadata": {"axes": "ZYX"}},
+    ],
+)
+def test_a_volume_reads_whole_or_not_at_all(saved, options):
+    path = saved(VOLUME, **options)
+    image = read_image(path)
+    np.testing.assert_array_equal(image.data, VOLUME, strict=True)
+    assert (image.channel_axis, image.spacing, image.mask, image.notices, image.name) == (None, None, None, (), "scan")
+    whole = path.read_bytes()
+    for length in range(0, len(whole), 149):
+        path.write_bytes(whole[:length])
+        try:
+            data = read_image(path).data
+        except InputError as error:
+            assert "cut short" in str(error)
+        else:  # only spare headers were lost
+            np.testing.assert_array_equal(data, VOLUME, err_msg=f"cut at {length} of {len(whole)}")
+
+
+def test_slices_appended_one_at_a_time_are_a_volume(saved):
+    for plane in VOLUME:
+        path = saved(plane, append=True)
+    np.testing.assert_array_equal(read_image(path).data, VOLUME)
+
+
+def test_three_slices_are_not_colour(saved):
+    path = saved(VOLUME[:3], photometric="rgb", planarconfig="separate")  # what tifffile does unless told otherwise
+    assert (read_image(path).shape, codes(read_image(path))) == ((3, 20, 24), ["axes-guessed"])
+    assert (read_image(path, channel_axis=0).shape, codes(read_image(path, channel_axis=0))) == ((20, 24), [])
+    assert read_image(saved(VOLUME[:3], photometric="minisblack", metadata=None)).shape == (3, 20, 24)
+
+
+def test_hyperstack_axes_and_their_overrides(saved):
+    data = VOLUME.reshape(5, 2, 10, 24)
+    assert read_image(saved(data, imagej=True, metadata={"axes": "ZCYX"})).channel_axis == 1
+    path = saved(data, imagej=True, metadata={"axes": "TCYX"})
+    with pytest.raises(InputError, match=r"time series of 5 frames.*--axes ZCYX"):
+        read_image(path)
+    assert read_image(path, axes="zcyx").shape == (5, 10, 24)
+    np.testing.assert_array_equal(read_image(path, frame=2).data, data[1])
+    with pytest.raises(InputError, match="--axes needs"):
+        read_image(path, axes="ZYX")
+
+
+def test_grey_in_other_clothes_reads_as_shown(saved):
+    ramp = np.tile(np.arange(256, dtype=np.uint16)[::-1] * 257, (3, 1))
+    for data, options in (
+        (np.dstack([GREY] * 3), {"photometric": "rgb"}),
+        (255 - GREY, {"photometric": "miniswhite"}),
+        (255 - GREY, {"colormap": ramp}),
+    ):
+        np.testing.assert_array_equal(read_image(saved(data, **options)).data, GREY, strict=True)
+
+
+def test_imagej_false_colour_keeps_the_values(saved):
+    table = np.array([np.arange(256), np.arange(256) // 2, np.zeros(256)], np.uint16) * 256
+    np.testing.assert_array_equal(read_image(saved(GREY, imagej=True, colormap=table)).data, GREY)
+    assert read_image(saved(GREY, colormap=table)).data.shape == (20, 24, 3)
+
+
+def fei_tag(rows):
+    text = f"[Scan]\r\nPixelWidth=2.5e-009\r\nPixelHeight=2.5e-009\r\n[Image]\r\nResolutionY={rows}\r\n"
+    return [(34682, "s", 0, text, True)]
+
+
+def zeiss_tag(more=""):
+    text = f"0\r\n0\r\n0\r\n3.0e-009\r\nAP_PIXEL_SIZE\r\nPixel Size = 3.0 nm\r\n{more}".encode("latin-1")
+    return [(34118, "B", len(text), text, True)]
+
+
+@pytest.mark.parametrize(
+    ("options", "spacing", "unit"),
+    [
+        ({"resolution": (72, 72)}, None, None),
+        ({"resolution": (118.11, 118.11), "resolutionunit": "CENTIMETER"}, None, None),
+        ({"resolution": (1, 1), "resolutionunit": "CENTIMETER"}, None, None),
+        ({"resolution": (2000, 1000), "resolutionunit": "CENTIMETER"}, (0.01, 0.005), "mm"),
+        ({"imagej": True, "resolution": (300, 300), "metadata": {"unit": "inch"}}, None, None),
+        ({"imagej": True, "resolution": (1, 1), "metadata": {"unit": "pixel"}}, None, None),
+        ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "\\u00B5m"}}, (0.5, 0.25), "um"),
+        ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "microns", "yunit": "nm"}}, (5e-4, 0.25), "um"),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 0.2, "PhysicalSizeY": 0.3}}, (0.3, 0.2), "um"),
+        ({"extratags": fei_tag(20), "resolution": (64, 64)}, (2.5, 2.5), "nm"),
+        ({"extratags": zeiss_tag()}, (128, 128), "nm"),
+        ({"extratags": zeiss_tag("AP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 1.5 µm\r\n")}, (1.5, 1.5), "um"),
+    ],
+)
+def test_pixel_sizes(saved, options, spacing, unit):
+    image = read_image(saved(GREY, **options))
+    assert (image.spacing, image.unit) == (pytest.approx(spacing), unit)
+
+
+def test_options_override_the_pixel_size(saved):
+    path = saved(GREY, imagej=True, resolution=(4, 2), metadata={"unit": "um"})
+    image = read_image(path, spacing=3, unit="cm")
+    assert (image.spacing, image.unit) == ((30, 30), "mm")
+    assert (read_image(path, unit="nm").spacing, read_image(path, unit="nm").unit) == ((0.5, 0.25), "nm")
+    assert (read_image(path, spacing=3).unit, codes(read_image(path, spacing=3))) == ("um", ["unit-assumed"])
+
+
+def test_the_fei_header_places_the_data_bar(saved):
+    path = saved(GREY, extratags=fei_tag(17))
+    assert read_image(path).mask.all(1).tolist() == [True] * 17 + [False] * 3
+    assert read_image(path, data_bar=False).mask is None
+
+
+def test_orientation_turns_the_pixel_size_too(saved):
+    turned = [(274, "H", 1, 6, True)]
+    image = read_image(saved(GREY, imagej=True, resolution=(4, 2), metadata={"unit": "um"}, extratags=turned))
+    np.testing.assert_array_equal(image.data, np.rot90(GREY, -1))
+    assert image.spacing == (0.25, 0.5)
+
+
+def test_a_preview_is_left_out_but_a_second_image_needs_choosing(saved):
+    saved(GREY[::4, ::4], metadata=None)
+    image = read_image(saved(GREY, append=True, metadata=None))
+    assert (image.shape, codes(image)) == ((20, 24), ["left-out"])
+    path = saved(GREY[:18], append=True, metadata=None)
+    with pytest.raises(InputError, match="3 separate images"):
+        read_image(path)
+    assert read_image(path, select=3).shape == (18, 24)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("side", [40, 30_000, 2_000_000])
+def test_a_header_that_claims_too_much_is_refused(saved, compression, side):
+    path = saved(GREY, metadata=None, compression=compression)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for name in "ImageWidth", "ImageLength", "RowsPerStrip":
+            file.pages[0].tags[name].overwrite(side, dtype=4)
+    with pytest.raises(InputError, match=r"damaged|limit"):
+        read_image(path)
