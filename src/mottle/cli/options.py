@@ -1,0 +1,72 @@
+"""Options that subcommands share. A subcommand takes a whole group by naming its class as a parameter's type."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from typer import Argument, Option
+
+from mottle.errors import InputError
+
+DEFAULT_SEED = 0
+
+Number = TypeVar("Number", int, float)
+
+Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results of the same names.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Threads = Annotated[int | None, Option(metavar="N", help="How many threads to use.  [default: every core]")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
+
+
+def numbers(text: str, kind: Callable[[str], Number], option: str) -> tuple[Number, ...]:
+    """The numbers in an option such as 2,0.5,0.5 or 100x512x512."""
+    try:
+        return tuple(kind(word) for word in re.split(r"\s*[,x×]\s*|\s+", text.strip()))
+    except ValueError:
+        wanted = "whole numbers" if kind is int else "numbers"
+        raise InputError(f"{option} must be {wanted} separated by commas, not {text!r}.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Where a job writes and how it runs."""
+
+    out: Out
+    overwrite: Overwrite = False
+    seed: Seed = DEFAULT_SEED
+    threads: Threads = None
+    quiet: Quiet = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Files:
+    """The images, and what their files do not say or say wrongly."""
+
+    images: Annotated[list[Path], Argument(metavar="IMAGE", help="Image files. A folder is one volume of slices.")]
+    spacing: Annotated[
+        str | None, Option(metavar="SIZE", help="The pixel size: one number, or one an axis, as in 2,0.5,0.5.")
+    ] = None
+    unit: Annotated[str | None, Option(metavar="nm|um|mm|m", help="The unit of the pixel size.")] = None
+    axes: Annotated[str | None, Option(metavar="LETTERS", help="What the axes are, as in ZYX or ZCYX.")] = None
+    channel_axis: Annotated[int | None, Option(metavar="N", help="The axis that holds channels, from 0.")] = None
+    frame: Annotated[int | None, Option(metavar="N", help="Which frame of a time series to read, from 1.")] = None
+    select: Annotated[str | None, Option(metavar="WHICH", help="Which image of a TIFF that holds several.")] = None
+    data_bar: Annotated[bool, Option(help="Find and leave out a microscope's data bar.")] = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs(Files):
+    """The images, with their masks and scribbles."""
+
+    mask: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Use only where this is not black. Give one, or one an image.")
+    ] = None
+    scribbles: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="Examples of each phase, painted. The first belongs to the first image, and so on."
+        ),
+    ] = None
