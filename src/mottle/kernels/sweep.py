@@ -48,14 +48,15 @@ def _score_phases(sites: Sites, evidence: Evidence, labels: Any, work: Workspace
     best = repeat(np.float32(-np.inf))
     for phase in range(work.scores.shape[0]):
         score = repeat(work.constants[image, phase])
-        first = 0
+        n = 0
         for shell in range(sites.shell_ends.size):
             agreeing = repeat(np.uint8(0))
-            for n in range(first, sites.shell_ends[shell]):
-                neighbours = load(labels, at + sites.shifts[image, colour, np.uint64(n)])
-                agreeing = where(neighbours == phase, agreeing + 1, agreeing)
+            while n < sites.shell_ends[shell]:
+                for side in range(2):
+                    neighbours = load(labels, at + sites.shifts[image, colour, np.uint64(n + side)])
+                    agreeing = where(neighbours == phase, agreeing + 1, agreeing)
+                n += 2
             score += convert(agreeing, np.float32) * work.weights[shell]
-            first = sites.shell_ends[shell]
         for channel in range(work.values.shape[0]):
             residual = load(work.values, channel * LANES) - work.levels[phase, channel]
             score += residual * residual * work.curvatures[phase, channel]
@@ -102,9 +103,10 @@ def _update(sites: Sites, evidence: Evidence, state: State, work: Workspace, pla
         else:
             store(work.values, channel * LANES, load(evidence.data, channel * labels.size + at))
 
+    uniform = uniforms(at, step, state.key)
     best = _score_phases(sites, evidence, labels, work, place)
     before = load(labels, at)
-    after = where(free, _draw_phases(work.scores, best, uniforms(at, step, state.key)), before)
+    after = where(free, _draw_phases(work.scores, best, uniform), before)
     store(labels, at, after)
 
     if coupled:

@@ -1,0 +1,1 @@
+"""Timings and accuracy tables. Each module with a `run()` prints one or more Markdown tables."""

@@ -1,0 +1,89 @@
+"""The weights of the prior's shells, and the phases' shares, learned from labels by pseudo-likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.kernels.records import OUTSIDE
+from mottle.lattice import Shell, edge_pixels
+
+_SAMPLED_SITE_PHASES = 30_000
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """A weighted sample of sites: each one's label, and its neighbours' labels counted by phase and shell."""
+
+    labels: np.ndarray  # (n,)
+    counts: np.ndarray  # (shell, K, n)
+    weights: np.ndarray  # (n,): the number of sites that each stands for
+
+    def log_conditionals(self, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        """(K, n)"""
+        scores = np.tensordot(weights, self.counts, 1) + bias[:, None]
+        scores -= scores.max(0)
+        return scores - np.log(np.exp(scores).sum(0))
+
+    def log_likelihood(self, weights: np.ndarray, bias: np.ndarray) -> float:
+        return float(self.weights @ self.log_conditionals(weights, bias)[self.labels, np.arange(len(self.labels))])
+
+
+def sample_neighbourhoods(
+    labels: Sequence[np.ndarray], shells: Sequence[Shell], phases: int, rng: np.random.Generator
+) -> Neighbourhoods:
+    """Sites at edges say most about the weights, so they get half the sample however rare they are."""
+    halves = np.array([offset for shell in shells for offset in shell])
+    offsets = np.concatenate([halves, -halves])
+    membership = np.tile(np.repeat(np.eye(len(shells), dtype=np.float32), list(map(len, shells)), axis=1), 2)
+    quota = max(_SAMPLED_SITE_PHASES // (2 * phases * len(labels)), 20)
+    own, around, weights = [], [], []
+    for image in labels:
+        reach = np.abs(halves).max()
+        padded = np.pad(image, reach, constant_values=OUTSIDE)
+        inside, edges = padded != OUTSIDE, np.pad(edge_pixels(image), reach)
+        for stratum in np.flatnonzero(inside & edges), np.flatnonzero(inside & ~edges):
+            sites = stratum if stratum.size <= quota else stratum[rng.integers(stratum.size, size=quota)]
+            own.append(padded.take(sites))
+            around.append(padded.take((offsets @ padded.strides)[:, None] + sites))
+            weights.append(np.full(sites.size, stratum.size / max(sites.size, 1)))
+    neighbours = np.concatenate(around, axis=1)
+    counts = np.stack([membership @ (neighbours == phase).astype(np.float32) for phase in range(phases)], axis=1)
+    return Neighbourhoods(np.concatenate(own), counts.astype(float), np.concatenate(weights))
+
+
+def fit_prior(
+    sample: Neighbourhoods, weights: np.ndarray, bias: np.ndarray, steps: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton steps from `weights` and `bias` toward the maximum of the penalised pseudo-likelihood."""
+    shells, phases, _ = sample.counts.shape
+    centre = np.zeros(shells + phases)
+    centre[0] = 1.0
+    stiffness = np.concatenate([np.full(shells, 10.0), np.full(phases, 10.0)])
+
+    def objective(point: np.ndarray) -> float:
+        return sample.log_likelihood(point[:shells], point[shells:]) - stiffness @ (point - centre) ** 2 / 2
+
+    point = np.concatenate([weights, bias])
+    height = objective(point)
+    for _ in range(steps):
+        gradient, information = _derivatives(sample, point[:shells], point[shells:])
+        step = np.linalg.solve(information + np.diag(stiffness), gradient - stiffness * (point - centre))
+        for length in 0.5 ** np.arange(8):
+            if (reached := objective(point + length * step)) >= height:
+                point, height = point + length * step, reached
+                break
+    return point[:shells], point[shells:]
+
+
+def _derivatives(sample: Neighbourhoods, weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    chances = np.exp(sample.log_conditionals(weights, bias))
+    expected = chances * sample.weights
+    centred = sample.counts - np.einsum("skn,kn->sn", sample.counts, chances)[:, None]
+    own = centred[:, sample.labels, np.arange(len(sample.labels))]
+    shares = np.bincount(sample.labels, sample.weights, len(bias)) - expected.sum(1)
+    weighted = centred * expected
+    between = weighted.sum(2)
+    of_shells = weighted.reshape(len(weights), -1) @ centred.reshape(len(weights), -1).T
+    of_phases = np.diag(expected.sum(1)) - expected @ chances.T
+    return np.concatenate([own @ sample.weights, shares]), np.block([[of_shells, between], [between.T, of_phases]])
