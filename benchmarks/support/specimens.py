@@ -81,7 +81,9 @@ def spread_light(image, width, shape):
 
 def reconstruction_noise(rng, side):
     """What filtered back-projection makes of white noise in the projections, at unit variance."""
-    noise = transform.iradon(rng.standard_normal((3 * side // 2, side)), circle=False, output_size=side, filter_name="hann")
+    noise = transform.iradon(
+        rng.standard_normal((3 * side // 2, side)), circle=False, output_size=side, filter_name="hann"
+    )
     return noise / noise.std()
 
 
