@@ -15,6 +15,7 @@ _HOMES = {
     "Result": "result",
     "compare": "api.comparison",
     "load": "loading",
+    "pool": "api.comparison",
     "read_image": "io",
     "segment": "api.intensity",
     "segment_jointly": "api.intensity",

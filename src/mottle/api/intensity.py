@@ -17,9 +17,16 @@ from mottle.result import Result
 from mottle.segmentation.pipeline import sample_phases
 
 
-def segment(image: ArrayLike | Image, phases: int, *, mask: ArrayLike | None = None, **options: Any) -> Result:
+def segment(
+    image: ArrayLike | Image,
+    phases: int,
+    *,
+    mask: ArrayLike | None = None,
+    scribbles: ArrayLike | None = None,
+    **options: Any,
+) -> Result:
     """Segment one image. The keywords are those of `segment_jointly`."""
-    return segment_jointly([image], phases, mask=[mask], **options)[0]
+    return segment_jointly([image], phases, mask=[mask], scribbles=[scribbles], **options)[0]
 
 
 def segment_jointly(
