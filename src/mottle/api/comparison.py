@@ -1,0 +1,77 @@
+"""Several fields of one specimen, and the difference between two specimens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.errors import InputError
+from mottle.measure.material import Specimen, difference, pooled
+from mottle.records import Estimate, Phase
+from mottle.report import wording
+from mottle.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Two specimens' material fractions, and the second's less the first's. Each is an Estimate, (K,)."""
+
+    phases: tuple[Phase, ...]
+    first: Estimate
+    second: Estimate
+    difference: Estimate
+
+    @property
+    def differs(self) -> np.ndarray:
+        """For each phase, whether the interval of the difference leaves out 0."""
+        return (self.difference.low > 0) | (self.difference.high < 0)
+
+    def __repr__(self) -> str:
+        columns = {"first, %": self.first, "second, %": self.second, "second - first, points": self.difference}
+        return wording.percent_table(self.phases, columns)
+
+
+def pool(results: Result | Sequence[Result]) -> Specimen:
+    """Join separate, non-overlapping fields of one specimen.
+
+    Examples
+    --------
+    >>> specimen = mottle.pool(mottle.segment_jointly([a, b, c], phases=2))
+    >>> specimen.material_fractions, specimen.extra_area(0.005)
+    """
+    fields = _fields(results)
+    _same_phases(fields)
+    return pooled([field.specimen for field in fields])
+
+
+def compare(first: Result | Sequence[Result], second: Result | Sequence[Result]) -> Comparison:
+    """The difference in material fractions between two specimens, each one result or a list of fields.
+
+    Phases are matched by label. Segmenting all the fields jointly makes sure that a label means the same in each.
+
+    Examples
+    --------
+    >>> results = mottle.segment_jointly([*annealed, *quenched], phases=2)
+    >>> mottle.compare(results[: len(annealed)], results[len(annealed) :]).difference
+    """
+    ours, theirs = _fields(first), _fields(second)
+    _same_phases([*ours, *theirs])
+    before, after = pool(ours).material_fractions, pool(theirs).material_fractions
+    return Comparison(ours[0].phases, before, after, difference(before, after))
+
+
+def _fields(results: Result | Sequence[Result]) -> list[Result]:
+    fields = list(results) if isinstance(results, Sequence) else [results]
+    if not fields or not all(isinstance(field, Result) for field in fields):
+        raise InputError("A specimen must be a result of mottle, or a list of at least one.")
+    if len({field.labels.ndim for field in fields}) > 1:
+        raise InputError("2D images and 3D volumes cannot be pooled as fields of one specimen.")
+    if len({id(field) for field in fields}) < len(fields):
+        raise InputError("A field is listed twice, which would count as twice the evidence.")
+    return fields
+
+
+def _same_phases(fields: list[Result]) -> None:
+    if len(kinds := {tuple(phase.label for phase in field.phases) for field in fields}) > 1:
+        listed = " and ".join(str(list(kind)) for kind in sorted(kinds))
+        raise InputError(f"The results must have the same phases, but their labels are {listed}.")

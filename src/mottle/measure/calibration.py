@@ -1,0 +1,136 @@
+"""Intervals for any statistic of a label image.
+
+The most probable labels lose small features and posterior draws are too rough, so neither is unbiased, and the spread
+of the draws alone is far too narrow. Rehearsals show the bias; the gap between labels and draws shows how much the
+answer rests on the prior.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.measure.evidence import Evidence
+from mottle.measure.grid import Grid, ratio
+from mottle.records import Estimate
+
+Z95 = 1.959964
+
+# Standard deviations, as shares of the gap from labels to draws and of the rehearsals' correction.
+_GAP_TOWARDS = 0.5
+_GAP_AWAY = 0.25
+_GAP_REHEARSED = 0.25
+_CORRECTION_DOUBT = 0.5
+# Errors of neighbouring pixels go together more than the draws show.
+_SPREAD_INFLATION = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A statistic of the most probable labels, and of each draw along the first axis. NaN means undefined."""
+
+    best: np.ndarray
+    draws: np.ndarray
+    pixels: int
+
+    @property
+    def gap(self) -> np.ndarray:
+        return np.nan_to_num(_mean(self.draws) - self.best)
+
+    @property
+    def variance(self) -> np.ndarray:
+        squares = np.nansum((self.draws - _mean(self.draws)) ** 2, axis=0)
+        return ratio(squares, np.isfinite(self.draws).sum(0) - 1, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A statistic of a rehearsal's truth, and what its segmentation gave."""
+
+    truth: np.ndarray
+    found: Reading
+
+
+def read(statistic: Callable[[Grid], np.ndarray], best: Grid, draws: Iterable[Grid]) -> Reading:
+    value = statistic(best)
+    return Reading(value, np.array([statistic(draw) for draw in draws]).reshape(-1, *value.shape), best.pixels)
+
+
+def read_all(statistic: Callable[[Grid], np.ndarray], evidence: Evidence) -> tuple[Reading, list[Trial]]:
+    """A statistic of the image and of its rehearsals."""
+    return read(statistic, evidence.best, evidence.enough_draws()), rehearse(statistic, evidence)
+
+
+def rehearse(statistic: Callable[[Grid], np.ndarray], evidence: Evidence) -> list[Trial]:
+    return [
+        Trial(statistic(truth), read(statistic, found.best, found.enough_draws()))
+        for truth, found in evidence.rehearsed
+    ]
+
+
+def calibrated(reading: Reading, trials: Sequence[Trial] = ()) -> Estimate:
+    """The estimate, corrected by the rehearsals where they saw the quantity, with its 95% interval."""
+    bias, bias_variance, rehearsed_pixels = _relative_bias(trials, reading.best.shape)
+    rehearsed = rehearsed_pixels > 0
+    # A bias that the rehearsals cannot tell from chance is mostly left uncorrected.
+    correction = bias * ratio(bias**2, bias**2 + bias_variance, 0)
+    value = reading.best * np.exp(correction)
+    chance = np.maximum(
+        _SPREAD_INFLATION**2 * reading.variance, value**2 * bias_variance * rehearsed_pixels / reading.pixels
+    )
+    variance = chance + value**2 * (bias_variance + (_CORRECTION_DOUBT * correction) ** 2)
+
+    def reach(side: int) -> np.ndarray:
+        towards = np.where(rehearsed, _GAP_REHEARSED, _GAP_TOWARDS)
+        return Z95 * np.sqrt(variance + (np.where(side * reading.gap > 0, towards, _GAP_AWAY) * reading.gap) ** 2)
+
+    return Estimate(value, value - reach(-1), value + reach(1))
+
+
+def bounded(estimate: Estimate, most: float = np.inf) -> Estimate:
+    """An estimate of something that lies between 0 and `most`."""
+    return each(lambda part: np.clip(part, 0, most), estimate)
+
+
+def widened(estimate: Estimate, below: np.ndarray, above: np.ndarray) -> Estimate:
+    """Add an independent error that reaches `below` and `above` the value at 95%."""
+    value = estimate.value
+    return Estimate(
+        value, value - np.hypot(value - estimate.low, below), value + np.hypot(estimate.high - value, above)
+    )
+
+
+def each(change: Callable[[np.ndarray], np.ndarray], estimate: Estimate) -> Estimate:
+    """Apply a selection or a rising function to the value and both limits."""
+    return Estimate(change(estimate.value), change(estimate.low), change(estimate.high))
+
+
+def part(estimate: Estimate, index: int | slice | tuple[int | slice, ...]) -> Estimate:
+    return each(lambda values: values[index], estimate)
+
+
+def wilson(share: np.ndarray, count: np.ndarray | float, quantile: np.ndarray | float = Z95) -> Estimate:
+    """Wilson's interval for a share of `count` independent trials."""
+    pull = quantile**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(share, np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1))
+
+
+def _relative_bias(trials: Sequence[Trial], shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The log of truth over found, its variance, and how many pixels it rests on; all 0 where nothing was seen."""
+    truth, found, variance, pixels = np.zeros((4, len(trials), *shape))
+    for i, trial in enumerate(trials):
+        defined = np.isfinite(trial.truth + trial.found.best)
+        parts = trial.truth, trial.found.best, trial.found.variance, trial.found.pixels
+        truth[i], found[i], variance[i], pixels[i] = (np.where(defined, values, 0) for values in parts)
+    seen = truth.sum(0) * found.sum(0) > 0
+    factor = np.where(seen, ratio(truth.sum(0), found.sum(0)), 1)
+    count = (pixels > 0).sum(0)
+    scatter = ((truth / factor - found) ** 2).sum(0) * ratio(count, count - 1, 0)
+    factor_variance = ratio(np.maximum(scatter, variance.sum(0)), found.sum(0) ** 2, 0)
+    return np.log(factor), seen * factor_variance, seen * pixels.sum(0)
+
+
+def _mean(draws: np.ndarray) -> np.ndarray:
+    return ratio(np.nansum(draws, axis=0), np.isfinite(draws).sum(0))

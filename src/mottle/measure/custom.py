@@ -1,0 +1,34 @@
+"""Intervals for the user's own functions of a label image."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mottle.errors import InputError
+from mottle.inputs import numeric
+from mottle.measure.calibration import Reading, Trial, calibrated
+from mottle.measure.evidence import Evidence
+from mottle.records import Estimate
+
+
+def measure(function: Callable[[np.ndarray], ArrayLike], evidence: Evidence, rehearsed: bool) -> Estimate:
+    if not callable(function):
+        raise InputError(f"measure takes a function of a label image, not {type(function).__name__}.")
+    shapes = set()
+
+    def call(labels: np.ndarray) -> np.ndarray:
+        value = numeric(function(labels.copy()), "What the function returns").astype(float)
+        shapes.add(value.shape)
+        if len(shapes) > 1:
+            raise InputError(f"The function must return one shape for every label image, but gave {sorted(shapes)}.")
+        return value
+
+    def reading(labels: np.ndarray, draws: np.ndarray) -> Reading:
+        best = call(labels)
+        drawn = np.array([call(draw) for draw in draws]).reshape(len(draws), *best.shape)
+        return Reading(best, drawn, int(np.count_nonzero(labels)))
+
+    found = reading(evidence.labels, evidence.draws)
+    rehearsals = evidence.rehearsals if rehearsed else ()
+    return calibrated(found, [Trial(call(one.truth), reading(one.labels, one.draws)) for one in rehearsals])

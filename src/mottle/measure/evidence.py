@@ -1,0 +1,57 @@
+"""Everything that a result's measurements are taken from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mottle.measure.grid import Grid, bounding_box, by_row
+from mottle.measure.rehearsal import Rehearsal
+
+# On a large image the draws differ little from each other, so a few say as much as all.
+_DRAWN_PIXELS = 1 << 23
+_FEWEST_DRAWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The most probable labels of an image, some posterior draws, and rehearsals. `values` are the phases' labels."""
+
+    labels: np.ndarray
+    probabilities: np.ndarray
+    draws: np.ndarray
+    values: tuple[int, ...]
+    spacing: tuple[float, ...]
+    rehearse: Callable[[], Sequence[Rehearsal]] | None = None
+
+    @cached_property
+    def rehearsals(self) -> tuple[Rehearsal, ...]:
+        return tuple(self.rehearse()) if self.rehearse else ()
+
+    @cached_property
+    def box(self) -> tuple[slice, ...]:
+        return bounding_box(self.labels)
+
+    @cached_property
+    def best(self) -> Grid:
+        return self.grid(self.labels)
+
+    def grid(self, labels: np.ndarray) -> Grid:
+        return Grid(by_row(labels[self.box], self.values), len(self.values), self.spacing)
+
+    def every_draw(self) -> Iterator[Grid]:
+        return map(self.grid, self.draws)
+
+    def enough_draws(self) -> Iterator[Grid]:
+        count = min(len(self.draws), max(_FEWEST_DRAWS, _DRAWN_PIXELS // self.labels.size))
+        return (self.grid(self.draws[i]) for i in np.linspace(0, len(self.draws) - 1, count).astype(int))
+
+    @cached_property
+    def rehearsed(self) -> list[tuple[Grid, "Evidence"]]:
+        """Each rehearsal's truth, and the evidence that its segmentation gave."""
+        pairs = []
+        for one in self.rehearsals:
+            found = Evidence(one.labels, one.probabilities, one.draws, self.values, one.spacing or self.spacing)
+            pairs.append((found.grid(one.truth * (one.labels != 0)), found))
+        return pairs

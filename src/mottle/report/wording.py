@@ -1,0 +1,81 @@
+"""Numbers, units and results as text."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from mottle.image import Image
+from mottle.measure.calibration import each
+from mottle.records import Estimate, Phase
+
+if TYPE_CHECKING:
+    from mottle.result import Result
+
+MISSING = "–"
+
+
+def length_unit(image: Image) -> str:
+    """The image's unit; "px" without a spacing, and "unit" for a spacing whose unit was not given."""
+    return "px" if image.spacing is None else image.unit or "unit"
+
+
+def power(unit: str, exponent: int) -> str:
+    """A unit to a power, in ASCII."""
+    return {-1: f"1/{unit}", 1: unit}.get(exponent, f"{unit}^{exponent}")
+
+
+def typeset(unit: str) -> str:
+    return unit.replace("um", "µm").replace("^2", "²").replace("^3", "³")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits."""
+    if not math.isfinite(value):
+        return MISSING if math.isnan(value) else "∞"
+    return _fixed(value, _decimals(value, digits)) if value else "0"
+
+
+def rounded(estimate: Estimate, index: int | tuple[int, ...], whole: bool = False) -> tuple[str, str, str]:
+    """A value and its limits, to the second significant digit of the interval's width."""
+    value, low, high = (float(part[index]) for part in (estimate.value, estimate.low, estimate.high))
+    if not math.isfinite(high - low) or high - low <= 1e-6 * abs(value):
+        digits = 1 if whole else 4
+        return number(value, digits), number(low, digits), number(high, digits)
+    decimals = 0 if whole else _decimals(high - low, 2)
+    return _fixed(value, decimals), _fixed(low, decimals), _fixed(high, decimals)
+
+
+def interval(estimate: Estimate, index: int | tuple[int, ...]) -> str:
+    return "{} ({} to {})".format(*rounded(estimate, index))
+
+
+def percent(estimate: Estimate) -> Estimate:
+    return each(lambda share: 100 * share, estimate)
+
+
+def size(shape: Sequence[int]) -> str:
+    return " × ".join(map(str, shape))
+
+
+def percent_table(phases: Sequence[Phase], columns: Mapping[str, Estimate]) -> str:
+    """Fractions with their intervals, a line a phase."""
+    lines = [["phase", *columns]]
+    lines += [[phase.name, *(interval(percent(c), row) for c in columns.values())] for row, phase in enumerate(phases)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def overview(result: "Result") -> str:
+    heading = f"Result for {result.image.name!r}, {size(result.labels.shape)}; fractions with 95% intervals"
+    columns = {"this image, %": result.fractions, "the material, %": result.material_fractions}
+    return "\n".join([heading, percent_table(result.phases, columns), *(f"Warning: {w}" for w in result.warnings)])
+
+
+def _decimals(value: float, digits: int) -> int:
+    return max(0, digits - 1 - math.floor(math.log10(abs(value))))
+
+
+def _fixed(value: float, decimals: int) -> str:
+    if decimals > 7 and value:
+        return f"{value:.{max(1, decimals + math.floor(math.log10(abs(value))))}e}"
+    return f"{value:z,.{min(decimals, 7)}f}".replace(",", "\N{NARROW NO-BREAK SPACE}")

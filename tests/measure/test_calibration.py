@@ -1,0 +1,78 @@
+import handmade
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from mottle import InputError
+
+
+def pores(seed, side=128):
+    return (1 + (handmade.smooth_field(np.random.default_rng(seed), (side, side), 1.5) > 0.5)).astype(np.uint8)
+
+
+def oversmoothed(truth):
+    return ndimage.median_filter(truth, 5)
+
+
+def rehearsed(truth):
+    others = [pores(seed) for seed in (101, 102, 103)]
+    return handmade.result(
+        oversmoothed(truth), rehearse=lambda: [handmade.rehearsal(t, oversmoothed(t)) for t in others]
+    )
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda r: (r.interface, (0, 1)),
+        lambda r: (r.particles.count, 1),
+        lambda r: (r.chord_distribution(0), (1, 2)),
+        lambda r: (r.measure(lambda labels: np.mean(labels == 2), rehearsed=True), ()),
+    ],
+)
+def test_rehearsals_correct_a_bias_that_the_draws_cannot_show(pick):
+    truth = pores(0, 256)
+    true, index = pick(handmade.result(truth))
+    plain, corrected = pick(handmade.result(oversmoothed(truth)))[0], pick(rehearsed(truth))[0]
+    assert not plain.low[index] <= true.value[index] <= plain.high[index]
+    assert corrected.low[index] <= true.value[index] <= corrected.high[index]
+    assert abs(corrected.value[index] - true.value[index]) < abs(plain.value[index] - true.value[index]) / 2
+
+
+def test_rehearsals_run_once_and_only_when_needed():
+    calls = []
+    found = handmade.result(pores(0), rehearse=lambda: calls.append(1) or [handmade.rehearsal(pores(1), pores(1))])
+    assert found.material_fractions.value.shape == (2,)
+    assert not calls
+    assert found.interface.value.any() and found.particles.count.value.any() and len(found.rehearsals) == 1
+    assert len(calls) == 1
+
+
+def test_without_rehearsals_the_interval_leans_towards_the_draws():
+    found = handmade.result(pores(0), rough=0.3)
+    edges = found.measure(lambda labels: np.count_nonzero(np.diff(labels)))
+    drawn = np.mean([np.count_nonzero(np.diff(draw)) for draw in found.draws])
+    assert edges.value == np.count_nonzero(np.diff(found.labels)) < drawn
+    assert edges.high - edges.value > edges.value - edges.low > 0
+    assert edges.high > (edges.value + drawn) / 2
+
+
+def test_a_function_gets_the_true_labels_and_cannot_harm_them():
+    found = handmade.result(np.where(pores(0) == 1, 2, 5), values=(2, 5))
+
+    def destructive(labels):
+        present = np.unique(labels)
+        labels[:] = 0
+        return -present.astype(int)
+
+    assert found.measure(destructive).low.tolist() == [-2, -5]
+    assert found.labels.all() and found.draws.all()
+    assert found.interface.value == pytest.approx(handmade.result(pores(0)).interface.value)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"), [(3, "takes a function"), (str, "real numbers"), (lambda x: x[x == 2], "one shape")]
+)
+def test_an_unusable_function_is_refused(function, cause):
+    with pytest.raises(InputError, match=cause):
+        handmade.result(pores(0, 32), rough=0.3).measure(function)
