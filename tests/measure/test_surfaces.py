@@ -91,3 +91,12 @@ def test_stripes_have_chords_across_and_none_along():
     chords = handmade.result(labels, image={"spacing": (5.0, 0.5)}).chord_lengths
     assert chords.value[:, 1] == pytest.approx([1.5, 3.5], rel=0.02)
     assert np.isnan(chords.value[:, 0]).all()
+
+
+@pytest.mark.parametrize("phases", [2, 5])
+def test_what_is_thinner_than_a_pixel_is_made_good(phases):
+    fine = handmade.grains(4, (1000, 1000), phases, scale=8)
+    true = handmade.result(fine, draws=fine[None], image={"spacing": (0.2, 0.2)}).interface.value.sum()
+    coarse = fine[2::5, 2::5]
+    assert area(projections(handmade.grid(coarse)), (1, 1))[0].sum() < 0.985 * true
+    assert handmade.result(coarse).interface.value.sum() == pytest.approx(true, rel=0.01)

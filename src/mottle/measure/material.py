@@ -96,8 +96,8 @@ class Specimen:
             scatter = (squares * (np.array([field.fractions.value for field in self.fields]) - share) ** 2).sum(0)
             between = ratio(scatter / (1 - squares.sum()), share * (1 - share), 0)
             excess = np.maximum(between - within, 0)
-            # Satterthwaite's degrees of freedom; the excess is as doubtful as the spread that it comes from.
-            doubt = doubt + excess * between * squares.sum() / (1 - squares.sum())
+            # Satterthwaite's degrees of freedom, of which the excess has one fewer than there are fields.
+            doubt = doubt + excess**2 * squares.sum() / (1 - squares.sum())
             within = within + excess
         return Sampling(1 / within, np.maximum(ratio(within**2, doubt, np.inf), 1))
 

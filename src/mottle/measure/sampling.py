@@ -57,9 +57,8 @@ def _variance(excess: np.ndarray, pairs: np.ndarray) -> tuple[float, float]:
     origin = tuple(length - 1 for length in excess.shape)
     if products[origin] <= 0:
         return 0.0, np.inf
-    correlation = ratio(products, np.maximum(pairs, pairs[origin] / 4)) * pairs[origin] / products[origin]
     touching = np.ones((3,) * excess.ndim, bool)
-    islands, _ = ndimage.label(correlation > _CORRELATED, touching)
+    islands, _ = ndimage.label(products > _CORRELATED * products[origin], touching)
     core = islands == islands[origin]
     # Twice as far takes in the tail, in whatever direction the structure runs.
     halved = [centre + np.trunc((np.arange(2 * centre + 1) - centre) / 2).astype(int) for centre in origin]

@@ -1,18 +1,19 @@
 """Interfaces, specific surface and mean chord lengths, which all come from the same crossings."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.measure.calibration import Z95, Reading, Trial, bounded, calibrated, each, part, read_all, widened
+from mottle.measure.calibration import Z95, Reading, Trial, bounded, calibrated, each, part, widened
 from mottle.measure.crofton import area, projections
 from mottle.measure.evidence import Evidence
 from mottle.measure.grid import Grid, ratio
 from mottle.records import Estimate
 
-# Lines miss what is thinner than their step. That loss is a third of the further loss at twice the step where surfaces
-# are smooth, and all of it at edges and junctions.
-_LOSS_SHARE, _LOSS_DOUBT = 0.5, 0.25
+# Lines miss what is thinner than their step. As a share of the further loss at twice the step, that is in theory a
+# third on smooth surfaces and all of it at junctions. These values fit random fields measured on a finer lattice too.
+_SMOOTH_LOSS, _JUNCTION_LOSS, _LOSS_DOUBT = 0.36, 0.9, 0.15
 # Facets that the few directions cannot resolve, as a share of the ellipsoid's misfit.
 _FACET_DOUBT = 0.25
 
@@ -28,21 +29,36 @@ class Surfaces:
 
 def surfaces(evidence: Evidence, fractions: Estimate) -> Surfaces:
     best = evidence.best
-    reading, trials = read_all(projections, evidence)
-
-    def sized(found: Reading) -> Reading:
-        return Reading(_sizes(found.best, best)[0], _sizes(found.draws, best)[0], found.pixels)
-
-    fine, misfit = _sizes(reading.best, best)
-    sizes = calibrated(sized(reading), [Trial(_sizes(trial.truth, best)[0], sized(trial.found)) for trial in trials])
-    loss = np.maximum(fine - _sizes(projections(best, lag=2), best)[0], 0)
-    doubt = Z95 * np.hypot(_LOSS_DOUBT * loss, _FACET_DOUBT * misfit * fine)
-    sizes = bounded(widened(each(lambda values: values + _LOSS_SHARE * loss, sizes), doubt, doubt))
+    reading, doubt = _read(evidence.best, evidence.enough_draws())
+    trials = [
+        Trial(_read(truth, ())[0].best, _read(found.best, found.enough_draws())[0])
+        for truth, found in evidence.rehearsed
+    ]
+    sizes = bounded(widened(calibrated(reading, trials), Z95 * doubt, Z95 * doubt))
     return Surfaces(
         interface=part(sizes, np.s_[:, : best.phases]),
         specific=each(lambda values: values[:, best.phases] / best.extent, sizes),
         chord_lengths=_chord_lengths(part(sizes, np.s_[:, best.phases + 1 :]), fractions, best.extent),
     )
+
+
+def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Reading, np.ndarray]:
+    """The `_sizes` of labels and draws, with the lattice's loss made good, and the sd that the lattice leaves."""
+    seen = projections(best)
+    further_loss = seen - projections(best, lag=2)
+    lost = _loss_share(seen.sum(-1))[..., None] * further_loss
+    sizes, misfit = _sizes(np.maximum(seen + lost, 0), best)
+    drawn = [_sizes(np.maximum(projections(draw) + lost, 0), best)[0] for draw in draws]
+    loss = _sizes(seen, best)[0] - _sizes(seen - further_loss, best)[0]
+    doubt = np.hypot(_LOSS_DOUBT * loss, _FACET_DOUBT * misfit * sizes)
+    return Reading(sizes, np.reshape(drawn, (-1, *sizes.shape)), best.pixels), doubt
+
+
+def _loss_share(pairs: np.ndarray) -> np.ndarray:
+    """Junctions are taken to be as common as the two phases' contact with any third."""
+    surface = pairs.sum(0)
+    with_third = 1 - ratio(2 * pairs, surface[:, None] + surface, 1)
+    return _SMOOTH_LOSS + (_JUNCTION_LOSS - _SMOOTH_LOSS) * with_third
 
 
 def _sizes(projected: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from mottle.measure.curves import Curve
 from mottle.records import Convergence
 from mottle.report import wording
-from mottle.report.colours import phase_colours
+from mottle.report.colours import of_phases
 from mottle.report.quantities import PROFILE_BINS
 from mottle.report.svg import Series, chart
 from mottle.report.views import Views
@@ -36,7 +36,7 @@ def histogram(views: Views) -> Chart:
     series = [Series("the image", _DATA, x, None, 0 * x, np.histogram(values, edges)[0], "solid")]
     series += [
         Series(phase.name, colour, x, counts)
-        for phase, colour, counts in zip(views.result.phases, phase_colours(len(expected)), expected, strict=True)
+        for phase, colour, counts in zip(views.result.phases, of_phases(views.result.phases), expected, strict=True)
     ]
     series += [Series("all phases", _INK, x, np.sum(expected, axis=0), style="dashed")]
     channel = f", channel {views.channel}" if len(views.result.image.channels) > 1 else ""
@@ -62,7 +62,7 @@ def along_axis(result: "Result", axis: int) -> list[Chart]:
     longest = 2 + int((chords.value < 0.99).sum(1).max())
     return [
         chart("Fraction along the axis, %", _bands(result, result.profile(axis, PROFILE_BINS)), f"position, {unit}"),
-        chart("Two-point function, %", _bands(result, result.two_point(axis), 11), f"distance, {unit}"),
+        chart("Two-point function, %", _bands(result, result.two_point(axis), longest + 1), f"distance, {unit}"),
         chart("Chords up to a length, %", _bands(result, chords, longest), f"length, {unit}"),
     ]
 
@@ -83,7 +83,7 @@ def _bands(result: "Result", curve: Curve, most: int | None = None) -> list[Seri
     parts = 100 * np.stack([curve.value, curve.low, curve.high], axis=1)[..., :most]
     return [
         Series(phase.name, colour, curve.position[:most], *own)
-        for phase, colour, own in zip(result.phases, phase_colours(len(parts)), parts, strict=True)
+        for phase, colour, own in zip(result.phases, of_phases(result.phases), parts, strict=True)
     ]
 
 

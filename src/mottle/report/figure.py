@@ -25,7 +25,7 @@ def overview(result: "Result", index: int | None, axis: int) -> Figure:
     axis = whole_number(axis, "axis", -3, 2) % 3
     index = shape[axis] // 2 if index is None else whole_number(index, "index", -shape[axis], shape[axis] - 1)
     plane = Views(result).plane(axis, index, 2048)
-    palette = colours.phase_colours(len(result.phases))
+    palette = colours.of_phases(result.phases)
 
     figure, (image, phases, doubt, fractions) = plt.subplots(1, 4, figsize=(14, 3.7), layout="constrained")
     height, width = np.multiply(plane.rows.shape, plane.spacing)

@@ -12,7 +12,7 @@ from mottle.report import wording
 if TYPE_CHECKING:
     from mottle.result import Result
 
-_FEW_FEATURES = 5
+_FEW_FEATURES = 3
 
 
 def warnings(results: Sequence["Result"]) -> list[str]:
@@ -37,7 +37,7 @@ def paragraph(results: Sequence["Result"]) -> str:
 def _cautions(result: "Result") -> list[str]:
     if np.min(result.specimen.fields[0].sampling.freedom) >= _FEW_FEATURES:
         return []
-    return ["Some of the structure is nearly as large as the image, so one image says little about the material."]
+    return ["The image holds only a few of its largest features, so it says little about the material."]
 
 
 def _opening(results: Sequence["Result"]) -> str:

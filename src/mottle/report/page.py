@@ -57,7 +57,7 @@ def render_card(result: "Result") -> str:
 
 def _common(result: "Result") -> dict[str, Any]:
     return {
-        "phases": list(zip(result.phases, colours.phase_colours(len(result.phases)), strict=True)),
+        "phases": list(zip(result.phases, colours.of_phases(result.phases), strict=True)),
         "flat": result.labels.ndim == 2,
     }
 
@@ -70,7 +70,7 @@ def _image(result: "Result", images: int) -> dict[str, Any]:
         "unit": wording.typeset(unit),
         "interface_unit": wording.typeset(wording.power(unit, result.labels.ndim - 1)),
         "stacks": pictures.stacks(views, images),
-        "pixel_error": 100 * (1 - float(result.probabilities[(slice(None), *views.sample)].max(0).mean())),
+        "pixel_error": 100 * views.doubt(views.sample).mean(dtype=float),
         "channel": views.channel,
         "fit": [charts.histogram(views), charts.residuals(views)] if views.has_pixels else None,
         "pairs": _pairs(result),

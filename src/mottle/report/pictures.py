@@ -45,10 +45,10 @@ def _spread(span: slice, count: int) -> list[int]:
 
 
 def _stack(views: Views, axis: int, indices: list[int], longest: int) -> dict[str, Any]:
-    slices = []
+    slices, palette = [], colours.rgb(colours.of_labels(views.values))
     for index in indices:
         plane = views.plane(axis, index, longest)
-        slices.append({"index": index, **_layers(plane, len(views.values))})
+        slices.append({"index": index, **_layers(plane, palette)})
     height, width = np.multiply(plane.rows.shape, plane.spacing)
     bar = _round_below(width / 4)
     return {
@@ -61,11 +61,11 @@ def _stack(views: Views, axis: int, indices: list[int], longest: int) -> dict[st
     }
 
 
-def _layers(plane: Plane, phases: int) -> dict[str, str]:
+def _layers(plane: Plane, palette: np.ndarray) -> dict[str, str]:
     grey = Image.fromarray((255 * plane.grey).round().astype(np.uint8))
     return {
         "grey": _address(grey, "jpeg", quality=88),
-        "phases": _indexed(plane.rows, colours.rgb(colours.phase_colours(phases))),
+        "phases": _indexed(plane.rows, palette),
         "doubt": _shaded(plane.doubt / MOST_DOUBT, colours.UNCERTAINTY),
         "residual": _shaded((plane.residual / MOST_RESIDUAL + 1) / 2, colours.RESIDUAL),
     }

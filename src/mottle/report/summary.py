@@ -38,4 +38,4 @@ def _parts(quantity: quantities.Quantity) -> dict[str, Any]:
 def _plain(values: np.ndarray) -> Any:
     if values.ndim:
         return [_plain(row) for row in values]
-    return tidy(float(values)) if np.isfinite(values) else None
+    return tidy(values) if np.isfinite(values) else None

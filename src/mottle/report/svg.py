@@ -58,8 +58,8 @@ def chart(
         "right": width - _RIGHT,
         "bottom": height - _BOTTOM,
         "x_label": x_label,
-        "x_ticks": [(across(value), text) for value, text in _ticks(*x_span, width // 60)],
-        "y_ticks": [(up(value), text) for value, text in _ticks(*y_span, height // 38)] if y_ticks else [],
+        "x_ticks": [(across(value), text) for value, text in _ticks(*x_span, width // 45)],
+        "y_ticks": [(up(value), text) for value, text in _ticks(*y_span, max(4, height // 30))] if y_ticks else [],
         "series": [
             {
                 "name": one.name,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -54,9 +54,9 @@ def data_frame(results: Sequence["Result"]) -> "DataFrame":
     return pd.DataFrame(measurement_rows(results)).astype(types)
 
 
-def tidy(value: float) -> float | None:
+def tidy(value: SupportsFloat) -> float | None:
     """A plain float of 8 significant digits, or None for NaN."""
-    return None if math.isnan(value) else float(f"{value:.8g}")
+    return None if math.isnan(value) else float(f"{float(value):.8g}")
 
 
 def _rows(image: str | None, phases: Sequence[Phase], listing: Iterable[quantities.Quantity]) -> Iterator[Row]:

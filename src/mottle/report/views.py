@@ -1,7 +1,7 @@
 """A result's pixels as they are shown: planes of grey, labels, doubt and residuals."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from mottle.result import Result
 
 _SAMPLE = 1 << 17
+
+Where = tuple[slice | int | np.ndarray, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +74,18 @@ class Views:
         values = self.data[self.sample]
         return float(values.min()), float(values.max())
 
-    def fitted(self, where: tuple[slice | int | np.ndarray, ...]) -> np.ndarray:
+    def fitted(self, where: Where) -> np.ndarray:
         """What the instrument would record of the draw, without noise."""
         return self.levels[self._rows(where), self.channel] if self._fitted is None else self._fitted[where]
 
-    def residual(self, where: tuple[slice | int | np.ndarray, ...]) -> np.ndarray:
+    def residual(self, where: Where) -> np.ndarray:
         """The data less the fit, in standard deviations of the noise."""
         noise = np.maximum(self.noise, 1e-6 * (self.window[1] - self.window[0]))
         return (self.data[where] - self.fitted(where)) / noise[self._rows(where)]
+
+    def doubt(self, where: Where) -> np.ndarray:
+        """The chance that the most probable label is wrong."""
+        return 1 - reduce(np.maximum, (phase[where] for phase in self.result.probabilities))
 
     def plane(self, axis: int, index: int, longest: int) -> Plane:
         """Slice `index` across `axis`, or a 2D image, thinned to at most `longest` pixels a side."""
@@ -93,10 +99,10 @@ class Views:
         return Plane(
             grey=np.nan_to_num((self.data[where].astype(float) - low) / (high - low)).clip(0, 1),
             rows=rows,
-            doubt=np.where(rows > 0, 1 - self.result.probabilities[(slice(None), *where)].max(0), np.nan),
+            doubt=np.where(rows > 0, self.doubt(where), np.nan),
             residual=np.where(rows > 0, self.residual(where), np.nan),
             spacing=tuple(spacing[other] * steps[other] for other in shown),
         )
 
-    def _rows(self, where: tuple[slice | int | np.ndarray, ...]) -> np.ndarray:
+    def _rows(self, where: Where) -> np.ndarray:
         return np.maximum(self.drawn[where], 1) - 1
