@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -164,6 +165,12 @@ class Result:
         from mottle.saving import save
 
         save([self], folder, overwrite=overwrite)
+
+    def export_draws(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
+        """Write each posterior draw as a label image of its own, and return the paths."""
+        from mottle.exporting import export_draws
+
+        return export_draws(self.draws, self.image, Path(folder), overwrite)
 
     def __repr__(self) -> str:
         return wording.overview(self)
