@@ -30,6 +30,7 @@ MEASURES = {
     "Mean chord": lambda r: (r.chord_lengths, ...),
     "Particle count": lambda r: (r.particles.count, ...),
     "Mean diameter": lambda r: (r.particles.mean_diameter, ...),
+    "Chord distribution": lambda r: (r.chord_distribution(1), np.s_[:, :8]),
 }
 
 
@@ -39,7 +40,9 @@ def known(result, structure, fine=1):
     shares = np.bincount(structure.ravel()) / structure.size
     image = mottle.Image(labels, spacing=(1 / fine,) * labels.ndim)
     fractions = mottle.Estimate(shares, shares, shares)
-    return replace(result, image=image, labels=labels, draws=labels[None], fractions=fractions, rehearse=None)
+    certain = np.array([structure == row for row in range(len(shares))], np.float32)
+    parts = {"labels": labels, "probabilities": certain, "draws": labels[None], "fractions": fractions}
+    return replace(result, image=image, rehearse=None, **parts)
 
 
 def trial(rng, make, shape, options):
@@ -48,7 +51,7 @@ def trial(rng, make, shape, options):
     structure = make(rng, tuple(fine * side for side in shape), 4 * fine)
     specimen = specimens.picture(structure, rng, fine=fine, **options)
     result = mottle.segment(specimen.image, phases=len(specimen.fractions), rng=rng)
-    exact = [known(result, structure, fine)] * 2 + [known(result, specimen.truth)] * 2
+    exact = [known(result, structure, fine)] * 2 + [known(result, specimen.truth)] * 3
     return result, [pick(truth)[0].value for pick, truth in zip(MEASURES.values(), exact, strict=True)]
 
 

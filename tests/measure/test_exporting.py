@@ -6,6 +6,7 @@ from pathlib import Path
 import handmade
 import numpy as np
 import pytest
+import tifffile
 
 import mottle
 
@@ -15,9 +16,9 @@ def test_each_draw_is_a_calibrated_image_and_nothing_is_overwritten_unasked(tmp_
     result = handmade.result(handmade.grains(0, (3, 10, 12), scale=1), rough=0.3, image=image)
     paths = result.export_draws(tmp_path / "draws")
     assert sorted(paths) == sorted((tmp_path / "draws").iterdir())
-    images = [mottle.read_image(path) for path in paths]
-    assert np.array_equal([image.data for image in images], result.draws)
-    assert (images[0].spacing, images[0].unit) == ((2.0, 0.5, 0.5), "um")
+    assert np.array_equal([tifffile.imread(path) for path in paths], result.draws)
+    first = mottle.read_image(paths[0])
+    assert (first.spacing, first.unit) == ((2.0, 0.5, 0.5), "um")
     with pytest.raises(mottle.InputError, match="already holds"):
         result.export_draws(tmp_path / "draws")
 

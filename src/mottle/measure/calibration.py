@@ -1,8 +1,8 @@
 """Intervals for any statistic of a label image.
 
 The most probable labels lose small features and posterior draws are too rough, so neither is unbiased, and the spread
-of the draws alone is far too narrow. Rehearsals show the bias; the gap between labels and draws shows how much the
-answer rests on the prior.
+of the draws alone is far too narrow. Rehearsals show the bias. What they cannot show is allowed for by the gap between
+labels and draws, and by how ambiguous the phase's pixels are.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -16,11 +16,12 @@ from mottle.records import Estimate
 
 Z95 = 1.959964
 
-# Standard deviations, as shares of the gap from labels to draws and of the rehearsals' correction.
-_GAP_TOWARDS = 0.5
-_GAP_AWAY = 0.25
-_GAP_REHEARSED = 0.25
-_CORRECTION_DOUBT = 0.5
+# These and each measurement's sensitivity were set on generated structures; benchmarks/measurements.py tests them.
+_GAP_SHARE = 0.3
+_UNLIKELY_SIDE = 0.5
+# A rehearsal's truth comes from the result, so it lacks what the result has already lost.
+_CORRECTION_DOUBT = 0.4
+_LEFT_BY_REHEARSAL = 0.7
 # Errors of neighbouring pixels go together more than the draws show.
 _SPREAD_INFLATION = 1.5
 
@@ -68,21 +69,26 @@ def rehearse(statistic: Callable[[Grid], np.ndarray], evidence: Evidence) -> lis
     ]
 
 
-def calibrated(reading: Reading, trials: Sequence[Trial] = ()) -> Estimate:
-    """The estimate, corrected by the rehearsals where they saw the quantity, with its 95% interval."""
+def calibrated(reading: Reading, trials: Sequence[Trial], allowance: np.ndarray | float) -> Estimate:
+    """The estimate, corrected by the rehearsals as far as they saw the quantity, with its 95% interval.
+
+    `allowance` is the sd of the relative error that labels and draws may share. Its sign is that of the likelier error.
+    """
     bias, bias_variance, rehearsed_pixels = _relative_bias(trials, reading.best.shape)
-    rehearsed = rehearsed_pixels > 0
-    # A bias that the rehearsals cannot tell from chance is mostly left uncorrected.
-    correction = bias * ratio(bias**2, bias**2 + bias_variance, 0)
-    value = reading.best * np.exp(correction)
+    # A bias that the rehearsals cannot tell from chance is corrected only in part.
+    expected = np.maximum(np.square(allowance), bias**2 - bias_variance)
+    trust = np.where(rehearsed_pixels > 0, ratio(expected, expected + bias_variance, 1), 0)
+    value = reading.best * np.exp(trust * bias)
     chance = np.maximum(
-        _SPREAD_INFLATION**2 * reading.variance, value**2 * bias_variance * rehearsed_pixels / reading.pixels
+        _SPREAD_INFLATION**2 * reading.variance, trust * value**2 * bias_variance * rehearsed_pixels / reading.pixels
     )
-    variance = chance + value**2 * (bias_variance + (_CORRECTION_DOUBT * correction) ** 2)
+    variance = chance + value**2 * (trust * bias_variance + (_CORRECTION_DOUBT * trust * bias) ** 2)
+    left = 1 - trust * (1 - _LEFT_BY_REHEARSAL**2)
 
     def reach(side: int) -> np.ndarray:
-        towards = np.where(rehearsed, _GAP_REHEARSED, _GAP_TOWARDS)
-        return Z95 * np.sqrt(variance + (np.where(side * reading.gap > 0, towards, _GAP_AWAY) * reading.gap) ** 2)
+        errors = _GAP_SHARE * reading.gap, abs(value) * allowance
+        shared = sum((np.where(side * error > 0, 1, _UNLIKELY_SIDE) * error) ** 2 for error in errors)
+        return Z95 * np.sqrt(variance + left * shared)
 
     return Estimate(value, value - reach(-1), value + reach(1))
 

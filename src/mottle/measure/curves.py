@@ -12,6 +12,8 @@ from mottle.records import Estimate
 
 # The error of a slab's fraction over the spread of its draws, where no rehearsal shows it.
 _UNREHEARSED_INFLATION = 1.5
+# The sd that a phase's ambiguity brings.
+_TWO_POINT_SENSITIVITY, _CHORD_SENSITIVITY = -0.2, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,9 @@ def two_point(evidence: Evidence, fractions: Estimate, axis: int) -> Curve:
         return ratio(both, both[:, :1], 0)
 
     # Scaled to the calibrated fraction, which the function must equal at distance 0.
-    shape = bounded(calibrated(*read_all(given_one, evidence)))
+    reading, trials = read_all(given_one, evidence)
+    allowance = _TWO_POINT_SENSITIVITY * evidence.ambiguity[:, None] * (1 - reading.best)
+    shape = bounded(calibrated(reading, trials, allowance))
     value, low, high = (np.where(lags == 0, 1, values) for values in (shape.value, shape.low, shape.high))
     share = fractions.value[:, None]
     below, above = share - fractions.low[:, None], fractions.high[:, None] - share
@@ -43,7 +47,10 @@ def two_point(evidence: Evidence, fractions: Estimate, axis: int) -> Curve:
 def chord_distribution(evidence: Evidence, _: Estimate, axis: int) -> Curve:
     """The share of a phase's chords along `axis` that are no longer than each length."""
     lengths = _distances(max(1, evidence.best.labels.shape[axis] // 2))
-    found = calibrated(*read_all(lambda grid: chords_up_to(grid, axis, lengths), evidence))
+    reading, trials = read_all(lambda grid: chords_up_to(grid, axis, lengths), evidence)
+    # The chords that are lost are the shortest, and they would have counted towards every length.
+    lost = _CHORD_SENSITIVITY * evidence.ambiguity[:, None]
+    found = calibrated(reading, trials, lost * ratio(1 - reading.best, reading.best, 0))
     return _curve(bounded(found, 1), lengths * evidence.spacing[axis])
 
 

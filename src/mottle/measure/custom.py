@@ -7,9 +7,12 @@ from numpy.typing import ArrayLike
 
 from mottle.errors import InputError
 from mottle.inputs import numeric
-from mottle.measure.calibration import Reading, Trial, calibrated
+from mottle.measure.calibration import Z95, Reading, Trial, calibrated, widened
 from mottle.measure.evidence import Evidence
 from mottle.records import Estimate
+
+# The relative sd that the phases' ambiguity brings, taken to be about that of an interface.
+_SENSITIVITY = 0.3
 
 
 def measure(function: Callable[[np.ndarray], ArrayLike], evidence: Evidence, rehearsed: bool) -> Estimate:
@@ -31,4 +34,7 @@ def measure(function: Callable[[np.ndarray], ArrayLike], evidence: Evidence, reh
 
     found = reading(evidence.labels, evidence.draws)
     rehearsals = evidence.rehearsals if rehearsed else ()
-    return calibrated(found, [Trial(call(one.truth), reading(one.labels, one.draws)) for one in rehearsals])
+    trials = [Trial(call(one.truth), reading(one.labels, one.draws)) for one in rehearsals]
+    # Nothing says which way an unknown function errs, so the allowance falls on both sides.
+    reach = Z95 * _SENSITIVITY * np.median(evidence.ambiguity) * abs(found.best)
+    return widened(calibrated(found, trials, 0), reach, reach)

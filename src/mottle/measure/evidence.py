@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mottle.measure.grid import Grid, bounding_box, by_row
+from mottle.measure.grid import SLAB, Grid, bounding_box, by_row, ratio
 from mottle.measure.rehearsal import Rehearsal
 
 # On a large image the draws differ little from each other, so a few say as much as all.
@@ -36,6 +36,16 @@ class Evidence:
     @cached_property
     def best(self) -> Grid:
         return self.grid(self.labels)
+
+    @cached_property
+    def ambiguity(self) -> np.ndarray:
+        """For each phase, the share of it that two draws would disagree on; or of the rest, if that is smaller."""
+        totals, squares = np.zeros((2, len(self.values)))
+        for row, phase in enumerate(self.probabilities):
+            for part in np.array_split(phase, 1 + phase.size // SLAB):
+                totals[row] += part.sum()
+                squares[row] += (part * (1 - part)).sum()
+        return ratio(squares, np.minimum(totals, totals.sum() - totals), 0).clip(0, 1)
 
     def grid(self, labels: np.ndarray) -> Grid:
         return Grid(by_row(labels[self.box], self.values), len(self.values), self.spacing)

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-_SLAB = 1 << 18
+# Large arrays are summed this many pixels at a time, which keeps temporaries in the cache.
+SLAB = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Grid:
         places = [bin_of(length, count) for length, count in zip(self.labels.shape, bins, strict=True)]
         within = np.ravel_multi_index(np.ix_(*places[1:]), tuple(bins[1:])) * width
         total = np.zeros((bins[0], int(np.prod(bins[1:])) * width), np.int64)
-        rows = max(1, _SLAB // within.size)
+        rows = max(1, SLAB // within.size)
         for tally, block in zip(total, np.split(self.labels, bin_starts(len(self.labels), bins[0])[1:]), strict=True):
             for start in range(0, len(block), rows):
                 tally += np.bincount((within + block[start : start + rows]).ravel(), minlength=tally.size)

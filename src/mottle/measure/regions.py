@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.kernels.measuring import MASK_CONTACT, join_runs
-from mottle.measure.calibration import Reading, Trial, bounded, calibrated, part, read, rehearse, widened, wilson
+from mottle.measure.calibration import Z95, Reading, Trial, bounded, calibrated, part, read, rehearse, widened, wilson
 from mottle.measure.evidence import Evidence
 from mottle.measure.grid import Grid, ratio
 from mottle.records import Estimate
+
+# The relative sd that a phase's ambiguity brings to each of `Regions.statistics`: small particles tend to be lost.
+_SENSITIVITY = (1.3, -1.1, -1.5, 0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +93,18 @@ def particles_and_percolation(evidence: Evidence) -> tuple[Particles, Percolatio
 
     reading = read(statistics, evidence.best, evidence.every_draw())
     trials = rehearse(statistics, evidence)
-    found = bounded(calibrated(reading, trials))
+    found = _sizes(reading, trials, evidence.ambiguity, np.array([len(sizes) for sizes in best.diameters()]))
     count, mean, median = (part(found, np.s_[:, column]) for column in range(3))
     percolation = Percolation(_probability(reading, trials), _connected(reading))
     return Particles(count, mean, median, best.diameters()), percolation
+
+
+def _sizes(reading: Reading, trials: list[Trial], ambiguity: np.ndarray, whole: np.ndarray) -> Estimate:
+    """Count and diameters. Particles are lost one by one, which adds Poisson noise where there are few."""
+    found = part(calibrated(reading, trials, np.outer(ambiguity, _SENSITIVITY[: reading.best.shape[1]])), np.s_[:, :3])
+    among = np.maximum(np.column_stack([reading.best[:, 0], whole, whole]), 1)
+    chance = Z95 * np.sqrt(np.outer(ambiguity, np.abs(_SENSITIVITY[:3])) / among) * found.value
+    return bounded(widened(found, chance, chance))
 
 
 def _probability(reading: Reading, trials: list[Trial]) -> Estimate:
@@ -110,4 +121,4 @@ def _spans(reading: Reading) -> np.ndarray:
 
 def _connected(reading: Reading) -> Estimate:
     # What spans a rehearsal's small crop says nothing of the size of what spans the image.
-    return bounded(part(calibrated(reading), np.s_[:, 3:]), 1)
+    return bounded(part(calibrated(reading, (), 0), np.s_[:, 3:]), 1)

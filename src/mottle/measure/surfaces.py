@@ -16,6 +16,8 @@ from mottle.records import Estimate
 _SMOOTH_LOSS, _JUNCTION_LOSS, _LOSS_DOUBT = 0.36, 0.9, 0.15
 # Facets that the few directions cannot resolve, as a share of the ellipsoid's misfit.
 _FACET_DOUBT = 0.25
+# The relative sd that a phase's ambiguity brings. Segmenting tends to smooth surface away.
+_SENSITIVITY = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +36,17 @@ def surfaces(evidence: Evidence, fractions: Estimate) -> Surfaces:
         Trial(_read(truth, ())[0].best, _read(found.best, found.enough_draws())[0])
         for truth, found in evidence.rehearsed
     ]
-    sizes = bounded(widened(calibrated(reading, trials), Z95 * doubt, Z95 * doubt))
+    sizes = bounded(widened(calibrated(reading, trials, _allowance(evidence)), Z95 * doubt, Z95 * doubt))
     return Surfaces(
         interface=part(sizes, np.s_[:, : best.phases]),
         specific=each(lambda values: values[:, best.phases] / best.extent, sizes),
         chord_lengths=_chord_lengths(part(sizes, np.s_[:, best.phases + 1 :]), fractions, best.extent),
     )
+
+
+def _allowance(evidence: Evidence) -> np.ndarray:
+    own = evidence.ambiguity[:, None]
+    return _SENSITIVITY * np.hstack([np.maximum(own, own.T), *[own] * (1 + evidence.labels.ndim)])
 
 
 def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Reading, np.ndarray]:
