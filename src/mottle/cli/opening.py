@@ -26,6 +26,8 @@ def open_image(path: Path, files: Files) -> Image:
     options = {field.name: getattr(files, field.name) for field in fields(Files) if field.name != "images"}
     if files.spacing is not None:
         options["spacing"] = numbers(files.spacing, float, "--spacing")
+    if files.shape is not None:
+        options["shape"] = numbers(files.shape, int, "--shape")
     return read_image(path, **options)
 
 

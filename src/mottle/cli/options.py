@@ -53,8 +53,17 @@ class Files:
     axes: Annotated[str | None, Option(metavar="LETTERS", help="What the axes are, as in ZYX or ZCYX.")] = None
     channel_axis: Annotated[int | None, Option(metavar="N", help="The axis that holds channels, from 0.")] = None
     frame: Annotated[int | None, Option(metavar="N", help="Which frame of a time series to read, from 1.")] = None
-    select: Annotated[str | None, Option(metavar="WHICH", help="Which image of a TIFF that holds several.")] = None
+    select: Annotated[
+        str | None,
+        Option(
+            metavar="WHICH",
+            help="Which of several: an image's number in a TIFF, an HDF5 dataset, or a pattern for slices.",
+        ),
+    ] = None
     data_bar: Annotated[bool, Option(help="Find and leave out a microscope's data bar.")] = True
+    shape: Annotated[str | None, Option(metavar="Z,Y,X", help="The shape of a raw file, slices first.")] = None
+    dtype: Annotated[str | None, Option(metavar="TYPE", help="A raw file's numbers: uint8, uint16, uint16be...")] = None
+    offset: Annotated[int, Option(metavar="BYTES", help="The length of a raw file's header.", show_default=False)] = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,4 +67,4 @@ def refusing(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"You have no permission to read {error.filename or path}.") from error
     except Exception as error:  # decoders raise every kind of exception on a damaged file
         cause = " ".join(str(error).split()).rstrip(".")[:160] or type(error).__name__
-        raise InputError(f"{path} is damaged, cut short or not a {kind} file ({cause}).") from error
+        raise InputError(f"{path} is damaged, cut short or not in the {kind} format ({cause}).") from error

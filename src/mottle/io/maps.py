@@ -37,11 +37,20 @@ class Map:
     names: Sequence[str] = ()
     limits: tuple[float, float] | None = None
 
+    def whole(self, shape: tuple[int, ...]) -> np.ndarray:
+        """All of it, as (layers, *shape), for the formats whose libraries take one array."""
+        if isinstance(self.slices, np.ndarray):
+            return self.slices.swapaxes(0, 1).reshape(self.layers, *shape)
+        values: np.ndarray = np.empty((self.layers, *(1, *shape)[-3:]), self.dtype)
+        for index, layers in enumerate(self.slices):
+            values[:, index] = layers
+        return values.reshape(self.layers, *shape)
+
     @classmethod
     def of(cls, layers: np.ndarray, names: Sequence[str] = (), limits: tuple[float, float] | None = None) -> "Map":
         """From an array of (layers, *shape). One of uint8 is taken for labels."""
         return cls(
-            [layers] if layers.ndim == 3 else layers.swapaxes(0, 1), len(layers), layers.dtype.type, names, limits
+            layers[None] if layers.ndim == 3 else layers.swapaxes(0, 1), len(layers), layers.dtype.type, names, limits
         )
 
 
@@ -54,12 +63,27 @@ def label_colours() -> np.ndarray:
 
 def map_suffix(image: Image) -> str:
     """The suffix of the maps of this image."""
-    return ".tif"
+    return image.metadata["nifti"]["suffix"] if _placed_as(image, "nifti") else ".tif"
 
 
 def write_map(path: Path, content: Map, image: Image) -> None:
-    """Write a map with the image's geometry."""
-    write_tiff(path, content, image)
+    """Write a map with the image's geometry: as NIfTI or GeoTIFF if the image was, or else for ImageJ."""
+    if _placed_as(image, "nifti"):
+        from mottle.io.formats.nifti import write_nifti
+
+        write_nifti(path, content, image)
+    elif _placed_as(image, "geo"):
+        from mottle.io.formats.geo import write_geotiff
+
+        write_geotiff(path, content, image)
+    else:
+        write_tiff(path, content, image)
+
+
+def _placed_as(image: Image, kind: str) -> bool:
+    """Whether the image still lies on the grid of its NIfTI or GeoTIFF file; a crop does not."""
+    grid = image.metadata.get(kind, {}).get("grid", ())
+    return [size for size in grid if size > 1] == list(image.shape)
 
 
 def write_tiff(path: Path, content: Map, image: Image) -> None:

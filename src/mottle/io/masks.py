@@ -20,8 +20,8 @@ def read_mask(path: str | PathLike[str], image: Image) -> np.ndarray:
     pixels = Pixels(stored, source.axes) if source.tinted else shown(source, stored)
     values = pixels.channels[0] if pixels.channel_axis is None else pixels.channels.max(0)
     marked = _marked(values, source.lossy)
-    if source.nodata is not None:
-        marked &= values != source.nodata
+    if (known := source.with_data(stored)) is not None:
+        marked &= known
     if pixels.alpha is not None and not pixels.alpha.all():
         opaque = pixels.alpha > pixels.alpha.max() // 2
         marked = opaque & marked if (opaque & marked).any() else opaque

@@ -5,20 +5,23 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mottle.image import Image
 from mottle.io.axes import arranged, spacing_of
 from mottle.io.databar import rows_above_bar
 from mottle.io.formats import open_file, split_name
 from mottle.io.limits import refusing
+from mottle.io.slices import open_slices
 from mottle.io.source import Request, Source
 from mottle.io.viewing import Pixels, shown, upright, without_colour
 from mottle.records import Notice
 
 
 def open_source(path: Path, request: Request) -> Source:
-    """Read the header of a file, and none of its pixels."""
-    return upright(open_file(path, request))
+    """Read the header of a file or the headers of a folder's slices, and none of the pixels."""
+    with refusing(path, "image"):
+        return upright(open_slices(path, request) if path.is_dir() else open_file(path, request))
 
 
 def read_image(
@@ -31,8 +34,11 @@ def read_image(
     frame: int | None = None,
     select: str | int | None = None,
     data_bar: bool = True,
+    shape: Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    offset: int = 0,
 ) -> Image:
-    """Open an image or volume as a viewer shows it, at full depth. Keywords override the file.
+    """Open an image, a volume or a folder of slices as a viewer shows it, at full depth. Keywords override the file.
 
     Parameters
     ----------
@@ -46,9 +52,12 @@ def read_image(
     frame : int, optional
         Which frame of a time series to read, from 1.
     select : str or int, optional
-        Which image of several to read: its number in a TIFF, from 1.
+        Which image of several to read: its number in a TIFF, from 1; the name of a dataset in an HDF5 file; or a
+        pattern, such as "*_rec*", for the slices in a folder.
     data_bar : bool
         Whether to mask a microscope's data bar.
+    shape, dtype, offset
+        Of a raw file: its shape with the slices first, its type of number, and the bytes to skip at its start.
 
     Raises
     ------
@@ -56,7 +65,7 @@ def read_image(
         If the file is missing, damaged, too large or ambiguous.
     """
     path = Path(path)
-    request = Request(None if select is None else str(select))
+    request = Request(None if select is None else str(select), shape, dtype, offset)
     source = arranged(path, open_source(path, request), axes, channel_axis, frame)
     spatial_axes = "".join(letter for letter in source.axes if letter in "ZYX")
     scale, assumptions = spacing_of(path, source.calibration, spatial_axes, spacing, unit)
@@ -77,16 +86,11 @@ def read_image(
 
 def _usable_pixels(source: Source, data_bar: bool) -> tuple[Pixels, np.ndarray | None, tuple[Notice, ...]]:
     stored = source.read()
-    pixels = shown(source, stored)
-    masks: list[np.ndarray] = []
-    notices: list[Notice] = []
-    if source.picture:
-        pixels, unmarked, marks = without_colour(pixels)
-        masks += [] if unmarked is None else [unmarked]
-        notices += marks
+    pixels, unmarked, marks = without_colour(shown(source, stored))
+    masks, notices = [] if unmarked is None else [unmarked], list(marks)
     for code, kind, usable in (
         ("transparent", "transparent", None if pixels.alpha is None else pixels.alpha != 0),
-        ("nodata", "marked as having no data", _with_data(source, stored)),
+        ("nodata", "marked as having no data", source.with_data(stored)),
     ):
         if usable is not None and (count := usable.size - np.count_nonzero(usable)):
             masks.append(usable)
@@ -98,14 +102,6 @@ def _usable_pixels(source: Source, data_bar: bool) -> tuple[Pixels, np.ndarray |
     for other in masks[1:]:
         masks[0] &= other
     return pixels, masks[0] if masks else None, tuple(notices)
-
-
-def _with_data(source: Source, stored: np.ndarray) -> np.ndarray | None:
-    if source.read_mask is not None:
-        return source.read_mask()
-    if source.nodata is None:
-        return None
-    return (Pixels(stored, source.axes).channels != source.nodata).all(0)
 
 
 def _bar_height(source: Source, pixels: Pixels) -> int:

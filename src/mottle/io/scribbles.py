@@ -11,6 +11,7 @@ from mottle.errors import InputError
 from mottle.image import Image
 from mottle.inputs import MAX_PHASES, as_scribbles
 from mottle.io.overlays import open_overlay
+from mottle.io.source import Source
 from mottle.io.viewing import Pixels, shown
 from mottle.records import Notice
 
@@ -72,12 +73,11 @@ def _read_strokes(path: Path, image: Image) -> _Strokes:
     if source.lossy:
         raise InputError(f"JPEG compression has smeared the colours of {path}; save scribbles as PNG or TIFF.")
     stored = source.read()
-    if source.palette is None:
-        pixels = Pixels(stored, source.axes) if source.tinted else shown(source, stored)
-    else:
-        blank_first = not source.palette[0, :3].any() or not source.palette[0, 3:].all()
-        indexed = source.tinted or (blank_first and stored.max() <= MAX_PHASES)
-        pixels = Pixels(stored, source.axes) if indexed else shown(source, stored)
+    if (known := source.with_data(stored)) is not None and known.shape == stored.shape:
+        stored[~known] = 0
+    pixels = Pixels(stored, source.axes) if _is_indexed(source, stored) else shown(source, stored)
+    if pixels.alpha is not None and pixels.alpha.all():
+        pixels = Pixels(pixels.values, pixels.axes)
     channels = pixels.channels
     if pixels.alpha is None and (channels == channels[0]).all():
         numbers = as_scribbles(channels[0] if channels.max() != 65535 else channels[0] >> 8, image.shape)
@@ -89,6 +89,15 @@ def _read_strokes(path: Path, image: Image) -> _Strokes:
     colours = _without_fringes(path, _painted_colours(path, pixels))
     where = np.flatnonzero(colours != _UNPAINTED)
     return _Strokes(where, colours.flat[where], numbered=False)
+
+
+def _is_indexed(source: Source, stored: np.ndarray) -> bool:
+    """Whether the stored values are the labels, as in a label image with a palette, or only a way to store colours."""
+    if source.tinted or source.palette is None:
+        return source.tinted
+    first, commonest = source.palette[0], source.palette[int(np.bincount(stored.ravel()[::7]).argmax())]
+    blank_first = not first[3:].all() or (not first[:3].any() and (commonest[:3] != 255).any() and commonest[3:].all())
+    return bool(blank_first and stored.max() <= MAX_PHASES)
 
 
 def _are_numbers(values: np.ndarray, pixels: int) -> bool:

@@ -1,10 +1,11 @@
 """What a file's header says, apart from its pixels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mottle.io.calibration import Calibration
 from mottle.records import Notice
@@ -15,9 +16,10 @@ class Request:
     """What the user says about a file that its header cannot."""
 
     select: str | None = None
-    shape: tuple[int, ...] | None = None
-    dtype: str | None = None
+    shape: Sequence[int] | None = None
+    dtype: DTypeLike | None = None
     offset: int = 0
+    alone: bool = False  # one slice of a folder, though its header may describe the others too
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +69,11 @@ class Source:
     picture_rows: int | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
+
+    def with_data(self, stored: np.ndarray) -> np.ndarray | None:
+        """Where every channel of the stored values has data, if the file marks any pixels as having none."""
+        if self.read_mask is not None:
+            return self.read_mask()
+        if self.nodata is None:
+            return None
+        return (stored != self.nodata).all(tuple(index for index, letter in enumerate(self.axes) if letter in "CS"))

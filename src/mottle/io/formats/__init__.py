@@ -16,6 +16,15 @@ _FORMATS = {
     for kind, opener, suffixes in (
         ("TIFF", "tiff.open_tiff", ".tif .tiff .btf .tf8"),
         ("PNG", "pictures.open_png", ".png"),
+        ("JPEG", "pictures.open_jpeg", ".jpg .jpeg"),
+        ("BMP", "pictures.open_bmp", ".bmp"),
+        ("PGM", "pictures.open_pgm", ".pgm .ppm .pbm .pnm"),
+        ("NIfTI", "nifti.open_nifti", ".nii .nii.gz"),
+        ("MRC", "mrc.open_mrc", ".mrc .map .rec .ccp4"),
+        ("NRRD", "nrrd.open_nrrd", ".nrrd .nhdr"),
+        ("NumPy", "arrays.open_npy", ".npy"),
+        ("HDF5", "hdf5.open_hdf5", ".h5 .hdf5 .hdf .nxs"),
+        ("raw", "arrays.open_raw", ".raw .vol"),
     )
     for suffix in suffixes.split()
 }
@@ -37,10 +46,16 @@ def open_file(path: Path, request: Request) -> Source:
     if not path.is_file():
         raise InputError(f"There is no file or folder named {path}.")
     suffix = split_name(path)[1]
+    if suffix not in _FORMATS and request.shape is not None:
+        suffix = ".raw"
     if suffix not in _FORMATS:
         kinds = ", ".join(dict.fromkeys(kind for kind, _ in _FORMATS.values()))
         raise InputError(f"{path} is not named as a format that mottle reads: {kinds}.")
     kind, opener = _FORMATS[suffix]
+    if kind != "raw" and (request.shape is not None or request.dtype is not None or request.offset):
+        raise InputError(f"--shape, --dtype and --offset are for raw files, and {path} has a header of its own.")
+    if kind not in ("TIFF", "HDF5") and request.select is not None:
+        raise InputError(f"--select does not apply to {path}, which holds one image.")
     module, function = opener.split(".")
     open_format = getattr(import_module(f"{__name__}.{module}"), function)
     with refusing(path, kind):

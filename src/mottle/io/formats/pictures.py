@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, ImageFile, PngImagePlugin
+from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePlugin, PpmImagePlugin
 from PIL import Image as Pillow
 
 from mottle.errors import InputError
+from mottle.io.formats.arrays import packed
 from mottle.io.limits import DEFLATE_RATIO, check_holds
 from mottle.io.source import Request, Source
 
@@ -34,6 +35,32 @@ def open_png(path: Path, request: Request) -> Source:
     bands += transparent and bands in (1, 3)
     dtype = np.dtype(np.uint16 if depth == 16 else np.uint8)
     return replace(source, shape=(*source.shape[:2], bands), dtype=dtype, alpha=bands in (2, 4), read=read)
+
+
+def open_jpeg(path: Path, request: Request) -> Source:
+    """libjpeg would paint grey whatever a header claims beyond the data, but no block of 8 x 8 takes under a bit."""
+    with JpegImagePlugin.JpegImageFile(path) as file:
+        check_holds(path, file.height * file.width, 8 * 8 * 8)
+        return replace(_described(path, file), lossy=True)
+
+
+def open_bmp(path: Path, request: Request) -> Source:
+    """A run of 255 pixels, the longest, takes two bytes."""
+    with BmpImagePlugin.BmpImageFile(path) as file:
+        check_holds(path, file.height * file.width, 128 if file.info["compression"] else 8)
+        return _described(path, file)
+
+
+def open_pgm(path: Path, request: Request) -> Source:
+    """Binary values are read as stored: Pillow would stretch 12 bits to 16, and cut colour to 8."""
+    with PpmImagePlugin.PpmImageFile(path) as file:
+        check_holds(path, file.height * file.width, 8)
+        source = replace(_described(path, file), format="PGM")
+        codec, _, offset, arguments = file.tile[0]
+    if codec != "ppm" or not isinstance(arguments, tuple):
+        return source
+    dtype = np.dtype(">u2" if arguments[-1] > 255 else np.uint8)
+    return replace(packed(path, "PGM", source.shape, dtype, source.axes, offset), picture=True)
 
 
 def _described(path: Path, file: ImageFile.ImageFile) -> Source:

@@ -23,18 +23,22 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 def open_tiff(path: Path, request: Request) -> Source:
     """Describe the one image in a TIFF, or the one that `request.select` numbers."""
-    with _opened(path) as file:
+    with _opened(path, request) as file:
         index, notices = _choose_series(path, file, request.select)
         series = file.series[index]
         _check_whole(path, file, series)
         page = series.keyframe
+        if _is_placed(page):
+            from mottle.io.formats.geo import open_geotiff
+
+            return open_geotiff(path)
         axes, guesses = _axes(path, series)
         source = Source(
             format={"imagej": "ImageJ TIFF", "ome": "OME-TIFF"}.get(series.kind, "TIFF"),
             shape=series.shape,
             dtype=series.dtype,
             axes=axes,
-            read=lambda: _read(path, index),
+            read=lambda: _read(path, request, index),
             calibration=calibration_of(file, index),
             nodata=None if (nodata := page.tags.valueof("GDAL_NODATA")) is None else float(nodata),
             orientation=int(page.tags.valueof("Orientation", 1)),
@@ -47,8 +51,8 @@ def open_tiff(path: Path, request: Request) -> Source:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
-    with tifffile.TiffFile(path) as file:
+def _opened(path: Path, request: Request) -> Iterator[tifffile.TiffFile]:
+    with tifffile.TiffFile(path, is_ome=False if request.alone else None) as file:
         # Slices that tifffile appended one at a time each claim to be an image of their own.
         if not (file.is_shaped and len(file.series) == len(file.pages) > 1):
             yield file
@@ -57,8 +61,12 @@ def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
         yield file
 
 
-def _read(path: Path, index: int) -> np.ndarray:
-    with _opened(path) as file:
+def _is_placed(page: tifffile.TiffPage) -> bool:
+    return any(name in page.tags for name in ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag"))
+
+
+def _read(path: Path, request: Request, index: int) -> np.ndarray:
+    with _opened(path, request) as file:
         return file.asarray(series=index)
 
 
@@ -73,7 +81,10 @@ def _choose_series(path: Path, file: tifffile.TiffFile, select: str | None) -> t
     areas = [series.keyframe.imagelength * series.keyframe.imagewidth for series in file.series]
     largest = int(np.argmax(areas))
     others = file.series[:largest] + file.series[largest + 1 :]
-    if all(other.keyframe.is_reduced or 4 * other.size <= file.series[largest].keyframe.size for other in others):
+    if all(
+        other.keyframe.is_reduced or other.keyframe.is_mask or 4 * other.size <= file.series[largest].keyframe.size
+        for other in others
+    ):
         left_out = Notice("left-out", f"{path.name} also holds {len(others)} small previews, which were left out.")
         return largest, (left_out,) if others else ()
     listed = ", ".join(map(str, shapes[:4])) + (" and more" if len(shapes) > 4 else "")

@@ -14,7 +14,7 @@ _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 def calibration_of(file: tifffile.TiffFile, series: int) -> Calibration:
     """The pixel size of one image in the file."""
     page = file.series[series].keyframe
-    if file.is_ome and (found := _ome(file.ome_metadata or "", series)).steps:
+    if (first := file.pages.first).is_ome and (found := _ome(first.description, series)).steps:
         return found
     if "unit" in (imagej := file.imagej_metadata or {}):
         return _imagej(imagej, page)
@@ -46,8 +46,8 @@ def _unless_for_print(found: Calibration, spelling: str) -> Calibration:
 
 def _imagej(header: dict, page: tifffile.TiffPage) -> Calibration:
     unit = header["unit"]
-    # ImageJ leaves out a slice spacing of 1.
-    depth = (abs(header.get("spacing", 1)), header.get("zunit", unit))
+    # ImageJ leaves out a stack's slice spacing of 1.
+    depth = (abs(header.get("spacing", int(header.get("images", 1) > 1))), header.get("zunit", unit))
     found = calibrated(_lengths(page, header.get("yunit", unit), unit) | {"Z": depth}, "the ImageJ header")
     return _unless_for_print(found, unit)
 

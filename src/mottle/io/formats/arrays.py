@@ -1,0 +1,68 @@
+"""Plain arrays: NumPy's .npy, and raw bytes of a given shape and type."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mottle.errors import InputError
+from mottle.inputs import whole_number
+from mottle.io.limits import byte_count, check_holds
+from mottle.io.source import Request, Source
+from mottle.records import Notice
+
+
+def unnamed_axes(path: Path, shape: tuple[int, ...]) -> tuple[str, tuple[Notice, ...]]:
+    """The axes of an array that names none: spatial, where there are few enough."""
+    count = sum(size > 1 for size in shape)
+    if count > 3 or len(shape) < 2:
+        return "Q" * len(shape), ()
+    if len(shape) <= 3:
+        axes = "ZYX"[-len(shape) :]
+    else:
+        letters = iter("ZYX"[3 - count :])
+        axes = "".join(next(letters) if size > 1 else "Q" for size in shape)
+    if count == 3 and shape[-1] in (3, 4):
+        text = (
+            f"{path.name} was read as a volume {shape[-1]} pixels wide; if those are colours, give --channel-axis -1."
+        )
+        return axes, (Notice("axes-guessed", text),)
+    return axes, ()
+
+
+def packed(path: Path, kind: str, shape: tuple[int, ...], dtype: np.dtype, axes: str, offset: int) -> Source:
+    """Values that lie in C order, uncompressed, from `offset` on."""
+    size = byte_count(shape, dtype)
+    check_holds(path, offset + size)
+    return Source(kind, shape, dtype, axes, lambda: np.fromfile(path, dtype, size // dtype.itemsize, offset=offset))
+
+
+def open_npy(path: Path, request: Request) -> Source:
+    """Mapping the file checks its length and reads no pixels. It never runs a pickle."""
+    mapped = np.lib.format.open_memmap(path, mode="r")
+    axes, notices = unnamed_axes(path, mapped.shape)
+    return Source("NumPy", mapped.shape, mapped.dtype, axes, lambda: np.load(path), notices=notices)
+
+
+def open_raw(path: Path, request: Request) -> Source:
+    """The file's length must match exactly: a wrong shape or type would otherwise give a scrambled picture."""
+    size = path.stat().st_size
+    if request.shape is None or request.dtype is None:
+        raise InputError(
+            f"{path} has no header; give the shape and type of its {size} bytes, "
+            "as in --shape 100,512,512 --dtype uint16, with the slices first."
+        )
+    shape = tuple(whole_number(length, "Each length in shape", 1) for length in request.shape)
+    dtype, offset = _number_type(request.dtype), whole_number(request.offset, "offset", 0)
+    if (wanted := offset + byte_count(shape, dtype)) != size:
+        hint = f"; if the rest is a header, give --offset {offset + size - wanted}" if 0 < size - wanted < 65536 else ""
+        raise InputError(f"{path} has {size} bytes, but shape {shape} of {dtype.name} needs {wanted}{hint}.")
+    return packed(path, "raw", shape, dtype, unnamed_axes(path, shape)[0], offset)
+
+
+def _number_type(name: DTypeLike) -> np.dtype:
+    try:
+        big_endian = isinstance(name, str) and name.endswith("be")
+        return np.dtype(str(name)[:-2]).newbyteorder(">") if big_endian else np.dtype(name)
+    except (TypeError, ValueError, SyntaxError):
+        raise InputError(f"--dtype must be a type such as uint8, uint16, uint16be or float32, not {name!r}.") from None

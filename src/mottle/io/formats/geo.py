@@ -1,0 +1,94 @@
+"""GeoTIFF, in and out, through GDAL."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mottle.errors import InputError
+from mottle.image import Image
+from mottle.io.calibration import Calibration, calibrated
+from mottle.io.maps import Map, label_colours
+from mottle.io.source import Source
+
+
+def _rasterio(path: Path) -> Any:
+    try:
+        import rasterio
+    except ImportError:
+        raise InputError(f'{path} is a GeoTIFF, which needs the geo extra: pip install "mottle[geo]".') from None
+    return rasterio
+
+
+def _opened(path: Path) -> Any:
+    rasterio = _rasterio(path)
+    with warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning):
+        return rasterio.open(path.resolve(), driver="GTiff")
+
+
+def open_geotiff(path: Path) -> Source:
+    """The bands are channels. A pixel is used only where every band has data."""
+    with _opened(path) as file:
+        colours = [colour.name for colour in file.colorinterp]
+        bands = [band for band, colour in zip(file.indexes, colours, strict=True) if colour != "alpha"]
+        points, points_crs = file.gcps
+        crs = file.crs or points_crs
+        placement = {
+            "grid": list(file.shape),
+            "crs": crs.to_wkt() if crs else None,
+            "transform": list(file.transform)[:6],
+            "points": [[point.row, point.col, point.x, point.y, point.z] for point in points],
+        }
+        shape, dtype, scale = (len(bands), *file.shape), np.dtype(file.dtypes[0]), _calibration(file)
+        whole = all(flag.name == "all_valid" for flags in file.mask_flag_enums for flag in flags)
+
+    def read() -> np.ndarray:
+        with _opened(path) as file:
+            return file.read(bands)
+
+    def read_mask() -> np.ndarray:
+        with _opened(path) as file:
+            return file.read_masks(bands).all(0)
+
+    axes = "SYX" if colours[:3] == ["red", "green", "blue"] and len(bands) == 3 else "CYX"
+    return Source(
+        "GeoTIFF", shape, dtype, axes, read, scale, read_mask=None if whole else read_mask, metadata={"geo": placement}
+    )
+
+
+def _calibration(file: Any) -> Calibration:
+    if file.transform.is_identity:
+        return Calibration()
+    if file.crs and file.crs.is_geographic:
+        return Calibration(origin="the file's grid is in degrees, which are not lengths")
+    unit, factor = ("m", file.crs.units_factor[1]) if file.crs else (None, 1)
+    width, height = file.res
+    return calibrated({"Y": (height * factor, unit), "X": (width * factor, unit)}, "the GeoTIFF's grid")
+
+
+def write_geotiff(path: Path, content: Map, image: Image) -> None:
+    """Write a map on the grid and reference system of the file that `image` came from, with a band for each layer."""
+    rasterio, placement = _rasterio(path), image.metadata["geo"]
+    labels = content.dtype is np.uint8
+    profile = {"height": image.shape[0], "width": image.shape[1], "count": content.layers, "dtype": content.dtype}
+    if points := [rasterio.control.GroundControlPoint(*point) for point in placement["points"]]:
+        profile["gcps"] = points
+    else:
+        profile["transform"] = rasterio.Affine(*placement["transform"])
+    profile |= {"crs": placement["crs"], "nodata": 0 if labels else math.nan, "interleave": "band"}
+    # GDAL may only log a failure to write, so Python writes the bytes.
+    with rasterio.MemoryFile() as memory:
+        with (
+            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+            memory.open(
+                driver="GTiff", tiled=True, compress="deflate", zlevel=1, bigtiff="if_safer", **profile
+            ) as file,
+        ):
+            if labels:
+                file.write_colormap(1, dict(enumerate(map(tuple, label_colours().tolist()))))
+            file.write(content.whole(image.shape))
+            if content.names:
+                file.descriptions = content.names
+        path.write_bytes(memory.getbuffer())
