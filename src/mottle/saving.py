@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,34 +15,67 @@ import numpy as np
 from mottle import __version__
 from mottle.errors import InputError
 from mottle.image import Image
-from mottle.io.maps import Map, map_suffix, write_map
+from mottle.io.maps import Map, map_suffix, write_label_stack, write_map
 from mottle.io.staging import SEAL, check_vacant, staged
-from mottle.io.text import write_json
+from mottle.io.text import plain, write_csv, write_json
+from mottle.progress import Progress, silent
+from mottle.report.page import render
+from mottle.report.summary import pooled_summary, summary_of
+from mottle.report.table import Row, measurement_rows
 
 if TYPE_CHECKING:
     from mottle.result import Result
 
-_SHARED_FILES = (SEAL, "model.json")
+_SHARED_FILES = (SEAL, "model.json", "measurements.csv", "report.html")
 _MAPS = ("labels", "probabilities", "mean", "variance")
 
 
 def save(results: Sequence[Result], folder: str | PathLike[str], *, overwrite: bool = False) -> None:
     """Write the results of one run, whole or not at all. Files in `folder` are replaced only with `overwrite`."""
-    if not results:
-        raise InputError("There are no results to save.")
-    if any(result.model != results[0].model for result in results[1:]):
-        raise InputError("These results come from different runs; save each in a folder of its own.")
-    images = distinctly_named([result.image for result in results])
-    results = [
-        result if image is result.image else replace(result, image=image)
-        for result, image in zip(results, images, strict=True)
-    ]
-    check_vacant(Path(folder), output_names(images), overwrite)
-    with staged(Path(folder), overwrite) as stage:
-        for result in results:
-            _write_maps(stage, result)
-        write_json(stage / "model.json", results[0].model)
-        write_json(stage / SEAL, _summary(results))
+    check_vacant(Path(folder), output_names([result.image for result in results]), overwrite)
+    Package.of(results).write(Path(folder), overwrite)
+
+
+@dataclass(frozen=True, eq=False)
+class Package:
+    """Results with their measurements and report. Making one is all the computing; writing it is all the disk work."""
+
+    results: Sequence[Result]
+    summary: dict[str, Any]
+    rows: list[Row]
+    page: str
+
+    @classmethod
+    def of(cls, results: Sequence[Result], progress: Progress = silent) -> Package:
+        """Measure the results of one run."""
+        if not results:
+            raise InputError("There are no results to save.")
+        if any(plain(result.model) != plain(results[0].model) for result in results[1:]):
+            raise InputError("These results come from different runs; save each in a folder of its own.")
+        images = distinctly_named([result.image for result in results])
+        named = [
+            result if image is result.image else replace(result, image=image)
+            for result, image in zip(results, images, strict=True)
+        ]
+        entries = []
+        for index, result in enumerate(named):
+            progress("Measuring", 0.8 * index / len(named))
+            entries.append(_describe(result))
+        summary: dict[str, Any] = {"mottle": __version__, "images": entries}
+        summary |= {"pooled": pooled_summary(named)} if len(named) > 1 else {}
+        progress("Making the report", 0.8)
+        return cls(named, summary, measurement_rows(named), render(named))
+
+    def write(self, folder: Path, overwrite: bool) -> None:
+        """Write every file, or none."""
+        with staged(folder, overwrite) as stage:
+            for result in self.results:
+                _write_maps(stage, result)
+                _write_state(stage, result)
+            write_csv(stage / "measurements.csv", Row._fields, self.rows)
+            (stage / "report.html").write_text(self.page, encoding="utf-8", errors="replace")
+            write_json(stage / "model.json", self.results[0].model)
+            write_json(stage / SEAL, self.summary)
 
 
 def distinctly_named(images: Sequence[Image]) -> list[Image]:
@@ -67,7 +100,8 @@ def output_names(images: Sequence[Image]) -> list[str]:
 
 
 def _files(image: Image) -> dict[str, str]:
-    return {kind: f"{image.name}_{kind}{map_suffix(image)}" for kind in _MAPS}
+    suffixes = dict.fromkeys(_MAPS, map_suffix(image)) | {"draws": ".tif", "state": ".npz"}
+    return {kind: f"{image.name}_{kind}{suffix}" for kind, suffix in suffixes.items()}
 
 
 def _write_maps(folder: Path, result: Result) -> None:
@@ -100,8 +134,15 @@ def _by_slice(result: Result, moment: str) -> Iterator[np.ndarray]:
         yield getattr(part, moment)
 
 
-def _summary(results: Sequence[Result]) -> dict[str, Any]:
-    return {"mottle": __version__, "images": [_describe(result) for result in results]}
+def _write_state(folder: Path, result: Result) -> None:
+    """What else `mottle.load` needs. The pixels are kept too, since their file may move or change."""
+    files = _files(result.image)
+    write_label_stack(folder / files["draws"], result.draws, result.image)
+    arrays: dict[str, Any] = {"data": result.image.data}
+    arrays |= {f"traces/{name}": trace for name, trace in result.convergence.traces.items()}
+    for index, rehearsal in enumerate(result.rehearsals):
+        arrays |= {f"rehearsals/{index}/{name}": part for name, part in vars(rehearsal).items() if part is not None}
+    np.savez(folder / files["state"], **arrays)
 
 
 def _describe(result: Result) -> dict[str, Any]:
@@ -117,6 +158,7 @@ def _describe(result: Result) -> dict[str, Any]:
         "pixels": {"used": used, "left_out": result.labels.size - used},
         "phases": [asdict(phase) for phase in result.phases],
         "fractions": asdict(result.fractions),
+        "measurements": summary_of(result),
         "warnings": [asdict(notice) for notice in result.warnings],
         "convergence": {name: value for name, value in vars(convergence).items() if name != "traces"},
         "settings": result.settings,

@@ -97,7 +97,7 @@ def test_a_failure_while_writing_changes_nothing(tmp_path, monkeypatch, failure)
         assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("step", [0, 3, 11])
+@pytest.mark.parametrize("step", [0, 3, 19])
 def test_a_failure_while_moving_restores_the_old_result(tmp_path, monkeypatch, step):
     made_result().save(tmp_path)
     before, rename, calls = contents(tmp_path), Path.rename, iter(range(100))

@@ -1,29 +1,27 @@
 """What a run prints at its end."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import typer
 
-from mottle.records import Estimate
+from mottle.cli.tables import printable, show_table
+from mottle.image import Image
+from mottle.measure.material import pooled
+from mottle.report import wording
 from mottle.result import Result
-
-
-def show_table(rows: Sequence[Sequence[str]]) -> None:
-    """Print rows in aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        typer.echo("  ".join(_printable(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
 def show_results(results: Sequence[Result], folder: Path) -> None:
     """Print each image's phases with their fractions."""
-    for result in results:
-        typer.secho(_printable(result.image.name), bold=True)
-        show_table([("Label", "Phase", "Grey level", "Fraction (95% interval)"), *_rows(result)])
+    tables = [(_heading(result.image), _phase_rows(result)) for result in results]
+    tables += [(f"All {len(results)} images", _pooled_rows(results))] if len(results) > 1 else []
+    for heading, rows in tables:
+        typer.secho(printable(heading), bold=True)
+        show_table(list(rows))
         typer.echo()
-    typer.echo(f"Results are in {folder}")
+    typer.echo("Intervals are 95%. The material's also allow for how small a sample of it was imaged.")
+    typer.echo(f"Results are in {folder}; start with report.html.")
 
 
 def show_warnings(results: Sequence[Result]) -> None:
@@ -34,23 +32,25 @@ def show_warnings(results: Sequence[Result]) -> None:
             concerned.setdefault(notice.message, []).append(result.image.name)
     for message, names in concerned.items():
         about = "" if len(names) == len(results) else f" ({', '.join(names)})"
-        typer.secho(_printable(f"Warning{about}: {message}"), fg="yellow", err=True)
+        typer.secho(printable(f"Warning{about}: {message}"), fg="yellow", err=True)
 
 
-def percent(estimate: Estimate, row: int) -> str:
-    """A fraction with its interval, to as many decimals as the interval's width supports."""
-    value, low, high = (100 * float(part[row]) for part in (estimate.value, estimate.low, estimate.high))
-    decimals = min(max(1 - math.floor(math.log10(high - low)), 1), 4) if high > low else 2
-    interval = f" ({low:.{decimals}f} to {high:.{decimals}f})" if math.isfinite(high - low) else ""
-    return f"{value:.{decimals}f}%{interval}"
-
-
-def _rows(result: Result) -> Iterable[tuple[str, ...]]:
+def _phase_rows(result: Result) -> Iterator[tuple[str, ...]]:
+    yield "Label", "Phase", "Grey level", "This image, %", "The material, %"
+    shares = wording.percent(result.fractions), wording.percent(result.material_fractions)
     for row, phase in enumerate(result.phases):
         levels = ", ".join(f"{level:.5g}" for level in phase.level[:4]) + (", ..." if len(phase.level) > 4 else "")
-        yield str(phase.label), phase.name, levels, percent(result.fractions, row)
+        yield str(phase.label), phase.name, levels, *(wording.interval(share, row) for share in shares)
 
 
-def _printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+def _pooled_rows(results: Sequence[Result]) -> Iterator[tuple[str, ...]]:
+    yield "Label", "Phase", "The material, %"
+    share = wording.percent(pooled([result.specimen for result in results]).material_fractions)
+    for row, phase in enumerate(results[0].phases):
+        yield str(phase.label), phase.name, wording.interval(share, row)
+
+
+def _heading(image: Image) -> str:
+    scale = "" if image.spacing is None else " of " + " x ".join(f"{step:.4g}" for step in image.spacing)
+    kind = "voxels" if len(image.shape) == 3 else "pixels"
+    return f"{image.name}: {' x '.join(map(str, image.shape))} {kind}{scale} {image.unit or ''}".rstrip()

@@ -21,13 +21,20 @@ _SECONDS_BETWEEN_LINES = 10
 
 def run_job(job: Callable[[Progress], Outcome], quiet: bool) -> Outcome:
     """Call `job` with a reporter of progress, and return what it returns."""
+    with showing_progress(quiet) as report:
+        return in_background(lambda: job(report))
+
+
+@contextmanager
+def showing_progress(quiet: bool) -> Iterator[Progress]:
+    """A reporter that draws a bar on a terminal and writes a line now and then elsewhere."""
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
     announce = cache(lambda: console.print("Compiling for this machine. Later runs will start faster."))
     with on_compile(announce), _reporter(console) as report:
-        return _in_background(lambda: job(report))
+        yield report
 
 
-def _in_background(job: Callable[[], Outcome]) -> Outcome:
+def in_background(job: Callable[[], Outcome]) -> Outcome:
     """Python handles Ctrl-C only between the main thread's bytecodes, so kernels and the compiler run elsewhere."""
     outcome: futures.Future[Outcome] = futures.Future()
 

@@ -6,31 +6,35 @@ from pathlib import Path
 from mottle.cli.closing import show_results, show_warnings
 from mottle.cli.opening import Opened, open_inputs
 from mottle.cli.options import Inputs, Run
-from mottle.cli.running import run_job
+from mottle.cli.running import in_background, showing_progress
 from mottle.errors import InputError
 from mottle.io.staging import SEAL, check_vacant
-from mottle.progress import Progress
+from mottle.progress import Progress, portion
 from mottle.result import Result
-from mottle.saving import output_names, save
+from mottle.saving import Package, output_names
+
+_SAMPLED, _MEASURED = 0.85, 0.98  # shares of the whole job
 
 
 def segment_files(inputs: Inputs, run: Run, job: Callable[[Opened, Progress], Sequence[Result]]) -> None:
     """Give the opened inputs to `job`, then save and show what it returns."""
     check_vacant(run.out, [SEAL], run.overwrite)
 
-    def work(progress: Progress) -> Sequence[Result]:
+    def work(progress: Progress) -> Package:
         progress("Reading", 0)
         opened = open_inputs(inputs)
         names = output_names(opened.images)
         _spare_inputs(inputs, [run.out / name for name in names])
         check_vacant(run.out, names, run.overwrite)
-        return job(opened, progress)
+        return Package.of(job(opened, portion(progress, 0, _SAMPLED)), portion(progress, _SAMPLED, _MEASURED))
 
-    results = run_job(work, run.quiet)
-    save(results, run.out, overwrite=run.overwrite)
+    with showing_progress(run.quiet) as progress:
+        package = in_background(lambda: work(progress))
+        progress("Saving", _MEASURED)
+        package.write(run.out, run.overwrite)  # in this thread, so that Ctrl-C clears up after it
     if not run.quiet:
-        show_results(results, run.out)
-    show_warnings(results)
+        show_results(package.results, run.out)
+    show_warnings(package.results)
 
 
 def _spare_inputs(inputs: Inputs, outputs: list[Path]) -> None:

@@ -1,10 +1,9 @@
 """Writing maps that lie over an image, in the format that its user's tools open."""
 
-import colorsys
-import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ import numpy as np
 import tifffile
 
 from mottle.image import Image
+from mottle.report import colours
 
-# Okabe and Ito's colours, which stay distinct to colour-blind eyes; further labels step round the hue circle.
-_FIRST_COLOURS = ("000000", "0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "f0e442")
+_MOST_CLASSIC_BYTES = 2**32 - 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +53,10 @@ class Map:
         )
 
 
+@cache
 def label_colours() -> np.ndarray:
     """The colour of each label, as (256, 3) uint8."""
-    first = [list(bytes.fromhex(colour)) for colour in _FIRST_COLOURS]
-    rest = [colorsys.hsv_to_rgb(label * 0.381966 % 1, 0.45 + label % 3 / 5, 235) for label in range(len(first), 256)]
-    return np.array(first + rest).astype(np.uint8)
+    return colours.rgb(["#000000", *colours.of_labels(range(1, 256))])
 
 
 def map_suffix(image: Image) -> str:
@@ -99,19 +97,25 @@ def write_tiff(path: Path, content: Map, image: Image) -> None:
         header |= {"mode": "grayscale"} | ({"Ranges": content.limits * content.layers} if content.limits else {})
     if content.names:
         header["Labels"] = list(content.names) * depth
-    _write_stack(path, planes, (depth, content.layers, rows, columns), content.dtype, header, image)
+    shape = (depth, content.layers, rows, columns)
+    with warnings.catch_warnings():
+        # Beyond 4 GB tifffile does as ImageJ does, and lists only the first plane.
+        warnings.filterwarnings("ignore", ".*truncating ImageJ file")
+        options = _options(image, content.dtype, header)
+        tifffile.imwrite(path, planes, shape=shape, imagej=content.dtype is not np.float64, **options)
 
 
 def write_label_stack(path: Path, stack: np.ndarray, image: Image) -> None:
-    """Several label images, (n, *shape), as the frames of an ImageJ hyperstack."""
-    shape = (len(stack), *(1, *image.shape)[-3:])
-    planes = (plane for frame in stack for plane in frame.reshape(shape[1:]))
-    _write_stack(path, planes, shape, np.uint8, {"axes": "TZYX"}, image)
+    """Several label images, (n, *shape), as the compressed frames of a hyperstack; a BigTIFF if they might need it."""
+    frames = stack.reshape(len(stack), *(1, *image.shape)[-3:])
+    small = stack.nbytes < _MOST_CLASSIC_BYTES
+    options = _options(image, np.uint8, {"axes": "TZYX"})
+    tifffile.imwrite(
+        path, frames, imagej=small, bigtiff=not small, compression="zlib", compressionargs={"level": 1}, **options
+    )
 
 
-def _write_stack(
-    path: Path, planes: Iterator[np.ndarray], shape: tuple[int, ...], dtype: type, header: dict[str, Any], image: Image
-) -> None:
+def _options(image: Image, dtype: type, header: dict[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {"photometric": "minisblack"}
     if dtype is np.uint8:
         options = {"photometric": "palette", "colormap": label_colours().T.astype(np.uint16) * 257}
@@ -121,11 +125,4 @@ def _write_stack(
         options["resolution"] = (1 / width, 1 / height)
         header |= {"unit": {None: "unit", "um": "micron"}.get(image.unit, image.unit)}
         header |= {"spacing": between[0]} if between else {}
-    with warnings.catch_warnings():
-        # Beyond 4 GB tifffile does as ImageJ does, and lists only the first plane.
-        warnings.filterwarnings("ignore", ".*truncating ImageJ file")
-        imagej = dtype is not np.float64
-        bigtiff = not imagej and math.prod(shape) * 8 > 2**31
-        tifffile.imwrite(
-            path, planes, shape=shape, dtype=dtype, imagej=imagej, bigtiff=bigtiff, metadata=header, **options
-        )
+    return options | {"dtype": dtype, "metadata": header}

@@ -3,6 +3,7 @@
 import typer
 
 from mottle.cli.options import Files
+from mottle.cli.tables import show_table
 
 
 def command(files: Files) -> None:
@@ -10,7 +11,6 @@ def command(files: Files) -> None:
 
     That is its axes, its pixel size and where that came from, and what will be left out.
     """
-    from mottle.cli.closing import show_table
     from mottle.cli.describing import describe
     from mottle.cli.opening import open_image
 
