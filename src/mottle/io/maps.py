@@ -110,9 +110,7 @@ def write_label_stack(path: Path, stack: np.ndarray, image: Image) -> None:
     frames = stack.reshape(len(stack), *(1, *image.shape)[-3:])
     small = stack.nbytes < _MOST_CLASSIC_BYTES
     options = _options(image, np.uint8, {"axes": "TZYX"})
-    tifffile.imwrite(
-        path, frames, imagej=small, bigtiff=not small, compression="zlib", compressionargs={"level": 1}, **options
-    )
+    tifffile.imwrite(path, frames, imagej=small, bigtiff=not small, compression="packbits", **options)
 
 
 def _options(image: Image, dtype: type, header: dict[str, Any]) -> dict[str, Any]:
