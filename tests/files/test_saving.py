@@ -97,6 +97,15 @@ def test_a_failure_while_writing_changes_nothing(tmp_path, monkeypatch, failure)
         assert contents(tmp_path) == before
 
 
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("9216 requested and 5812 written")
+
+    monkeypatch.setattr(saving, "write_map", fail)
+    with pytest.raises(OSError, match=r"Nothing was saved.*disk may be full"):
+        made_result().save(tmp_path)
+
+
 @pytest.mark.parametrize("step", [0, 3, 19])
 def test_a_failure_while_moving_restores_the_old_result(tmp_path, monkeypatch, step):
     made_result().save(tmp_path)

@@ -92,6 +92,11 @@ def test_imagej_false_colour_keeps_the_values(saved):
     assert read_image(saved(GREY, colormap=table)).data.shape == (20, 24, 3)
 
 
+def test_imagej_signed_values_lose_their_offset(saved):
+    path = saved(VOLUME, imagej=True, metadata={"axes": "ZYX", "cf": 0, "c0": -32768.0, "c1": 1.0})
+    np.testing.assert_array_equal(read_image(path).data, VOLUME.astype(int) - 32768)
+
+
 def fei_tag(rows):
     text = f"[Scan]\r\nPixelWidth=2.5e-009\r\nPixelHeight=2.5e-009\r\n[Image]\r\nResolutionY={rows}\r\n"
     return [(34682, "s", 0, text, True)]
@@ -164,3 +169,17 @@ def test_a_header_that_claims_too_much_is_refused(saved, compression, side):
             file.pages[0].tags[name].overwrite(side, dtype=4)
     with pytest.raises(InputError, match=r"damaged|limit"):
         read_image(path)
+
+
+@pytest.mark.parametrize(("count", "cause"), [(7, "missing"), (10**8, "claims 100000000 planes")])
+def test_an_ome_header_that_claims_more_slices_is_refused(saved, count, cause):
+    path = saved(VOLUME, ome=True, metadata={"axes": "ZYX"})
+    tifffile.tiffcomment(path, tifffile.tiffcomment(path).replace('SizeZ="5"', f'SizeZ="{count}"'))
+    with pytest.raises(InputError, match=cause):
+        read_image(path)
+
+
+def test_a_stale_shape_in_the_description_loses_no_slices(saved):
+    path = saved(VOLUME, compression="zlib")
+    tifffile.tiffcomment(path, '{"shape": [7, 20, 24]}')
+    np.testing.assert_array_equal(read_image(path).data, VOLUME)

@@ -13,6 +13,7 @@ from mottle.errors import InputError
 
 MAX_BYTES = 2**40
 MAX_SLICES = 100_000
+MAX_PLANES = 1_000_000
 DEFLATE_RATIO = 1032  # the most that zlib can compress
 
 # These libraries log what they find odd, which Python prints if nobody listens. What matters is refused instead.

@@ -44,10 +44,13 @@ def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
             check_vacant(folder, names, overwrite)
             moves = [(folder / name, old / name) for name in reversed(names) if os.path.lexists(folder / name)]
             _move_all(moves + [(new / name, folder / name) for name in names])
-    except BaseException:
+    except BaseException as error:
         with suppress(OSError):
             for path in made:
                 path.rmdir()
+        if isinstance(error, OSError):
+            cause = error.strerror or "a file could not be written in full; the disk may be full"  # NumPy gives none
+            raise OSError(error.errno, f"Nothing was saved in {folder}: {cause[0].lower()}{cause[1:]}") from error
         raise
 
 

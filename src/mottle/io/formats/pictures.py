@@ -1,5 +1,6 @@
 """PNG, JPEG, BMP and PGM. Pillow's plugins are called directly: `Image.open` refuses mosaics over 179 megapixels."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,7 +73,8 @@ def _described(path: Path, file: ImageFile.ImageFile) -> Source:
             return np.array(opened if opened.mode == mode else opened.convert(mode))
 
     exif = Pillow.Exif()
-    exif.load(file.info.get("exif", b""))
+    with suppress(SyntaxError):  # viewers show a picture whose Exif block is broken
+        exif.load(file.info.get("exif", b""))
     palette = _palette(file) if mode == "P" else None
     return Source(
         format=str(file.format),

@@ -13,8 +13,8 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from mottle.errors import InputError
-from mottle.io.formats.tiff_scale import calibration_of
-from mottle.io.limits import check_holds
+from mottle.io.formats.tiff_scale import calibration_of, ome_planes
+from mottle.io.limits import MAX_PLANES, check_holds
 from mottle.io.source import Request, Source
 from mottle.records import Notice
 
@@ -47,18 +47,26 @@ def open_tiff(path: Path, request: Request) -> Source:
             picture_rows=(file.fei_metadata or {}).get("Image", {}).get("ResolutionY"),
             notices=notices + guesses,
         )
+        if series.dtype == np.uint16 and (file.imagej_metadata or {}).get("c0") == -32768:
+            return _signed(source)
         return _with_colours(path, source, page, series.kind)
 
 
 @contextmanager
 def _opened(path: Path, request: Request) -> Iterator[tifffile.TiffFile]:
     with tifffile.TiffFile(path, is_ome=False if request.alone else None) as file:
-        # Slices that tifffile appended one at a time each claim to be an image of their own.
-        if not (file.is_shaped and len(file.series) == len(file.pages) > 1):
+        if file.is_ome and (planes := ome_planes(file.pages.first.description)) > MAX_PLANES:
+            raise InputError(f"{path} claims {planes} planes, and the limit is {MAX_PLANES}.")
+        if not (file.is_shaped and _misdescribed(file)):
             yield file
             return
     with tifffile.TiffFile(path, is_shaped=False) as file:
         yield file
+
+
+def _misdescribed(file: tifffile.TiffFile) -> bool:
+    """Slices that tifffile appended one by one each claim to be a whole image; an edited stack keeps its old shape."""
+    return len(file.series) == len(file.pages) > 1 or sum(map(len, file.series)) < len(file.pages)
 
 
 def _is_placed(page: tifffile.TiffPage) -> bool:
@@ -114,10 +122,11 @@ def _axes(path: Path, series: Any) -> tuple[str, tuple[Notice, ...]]:
     axes = "".join(letter if letter in "ZYXCST" else "Q" for letter in series.axes)
     count = series.shape[0]
     # Unless told otherwise, tifffile stores a volume of 3 or 4 slices as the planes of one colour picture.
-    if axes == "SYX" and series.kind == "shaped" and "axes" not in series.keyframe.description:
+    by_tifffile = series.keyframe.software == "tifffile.py"
+    if axes == "SYX" and by_tifffile and series.kind != "ome" and "axes" not in series.keyframe.description:
         text = f"{path.name} was read as a volume of {count} slices; if they are colours, give --channel-axis 0."
         return "ZYX", (Notice("axes-guessed", text),)
-    if axes == "CYX" and series.keyframe.software == "tifffile.py":
+    if axes == "CYX" and by_tifffile:
         text = f"{path.name} says that it holds {count} channels; if they are slices, give --axes ZYX."
         return axes, (Notice("axes-guessed", text),)
     if "Z" not in axes and axes.count("Q") == 1 and "T" not in axes:
@@ -125,6 +134,11 @@ def _axes(path: Path, series: Any) -> tuple[str, tuple[Notice, ...]]:
     if series.keyframe.photometric == PHOTOMETRIC.MINISBLACK and not _has_alpha(series.keyframe):
         axes = axes.replace("S", "C")
     return axes, ()
+
+
+def _signed(source: Source) -> Source:
+    """ImageJ stores signed 16-bit values, such as Hounsfield units, with 32768 added."""
+    return replace(source, dtype=np.dtype(np.int16), read=lambda: (source.read() ^ 0x8000).view(np.int16))
 
 
 def _has_alpha(page: tifffile.TiffPage) -> bool:

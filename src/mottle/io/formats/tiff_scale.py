@@ -1,4 +1,4 @@
-"""The pixel size of a TIFF, from whichever of its headers knows it."""
+"""The sizes that a TIFF's headers give: OME, ImageJ, FEI, Zeiss or the resolution tags."""
 
 import math
 from xml.etree import ElementTree
@@ -52,8 +52,17 @@ def _imagej(header: dict, page: tifffile.TiffPage) -> Calibration:
     return _unless_for_print(found, unit)
 
 
+def ome_planes(xml: str) -> int:
+    """How many planes an OME header claims. tifffile makes a list that long before it looks for them."""
+    return sum(math.prod(int(entry.get(f"Size{axis}", 1)) for axis in "ZCT") for entry in _ome_images(xml))
+
+
+def _ome_images(xml: str) -> list[ElementTree.Element]:
+    return ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")
+
+
 def _ome(xml: str, series: int) -> Calibration:
-    pixels = ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")[series : series + 1]
+    pixels = _ome_images(xml)[series : series + 1]
     lengths = {
         axis: (float(entry.get(f"PhysicalSize{axis}", 0)), entry.get(f"PhysicalSize{axis}Unit", "um"))
         for entry in pixels
