@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from mottle.image import Image
 from mottle.inputs import whole_number
 from mottle.measure import curves, custom, regions
+from mottle.measure.calibration import Z95
 from mottle.measure.evidence import Evidence
 from mottle.measure.material import Field, Specimen
 from mottle.measure.rehearsal import Rehearsal
@@ -184,7 +185,8 @@ class Result:
     def _evidence(self) -> Evidence:
         values = tuple(phase.label for phase in self.phases)
         spacing = self.image.spacing or (1.0,) * self.labels.ndim
-        return Evidence(self.labels, self.probabilities, self.draws, values, spacing, self.rehearse)
+        sd = (self.fractions.high - self.fractions.low) / (2 * Z95)
+        return Evidence(self.labels, self.probabilities, self.draws, values, spacing, self.rehearse, sd)
 
     @cached_property
     def _surfaces(self) -> Surfaces:

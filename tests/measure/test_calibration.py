@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import handmade
 import numpy as np
 import pytest
@@ -76,3 +78,12 @@ def test_a_function_gets_the_true_labels_and_cannot_harm_them():
 def test_an_unusable_function_is_refused(function, cause):
     with pytest.raises(InputError, match=cause):
         handmade.result(pores(0, 32), rough=0.3).measure(function)
+
+
+def test_ambiguous_pixels_and_doubtful_fractions_widen_the_sizes():
+    certain = handmade.result(pores(0))
+    soft = replace(certain, probabilities=0.05 + 0.9 * certain.probabilities)
+    doubtful = handmade.result(pores(0), reach=0.05)
+    for pick in (lambda r: r.specific_surface), (lambda r: r.particles.count), (lambda r: r.measure(np.sum)):
+        widths = [np.min(pick(one).high - pick(one).low) for one in (certain, soft, doubtful)]
+        assert min(widths[1:]) > 1.5 * widths[0]

@@ -24,6 +24,7 @@ class Evidence:
     values: tuple[int, ...]
     spacing: tuple[float, ...]
     rehearse: Callable[[], Sequence[Rehearsal]] | None = None
+    fraction_sd: np.ndarray | float = 0.0
 
     @cached_property
     def rehearsals(self) -> tuple[Rehearsal, ...]:
@@ -39,13 +40,18 @@ class Evidence:
 
     @cached_property
     def ambiguity(self) -> np.ndarray:
-        """For each phase, the share of it that two draws would disagree on; or of the rest, if that is smaller."""
+        """For each phase, the share of it that two draws would disagree on; or of the rest, if that is smaller.
+
+        The doubt in its fraction is added, since that may know of a misfit which the probabilities do not show.
+        """
         totals, squares = np.zeros((2, len(self.values)))
         for row, phase in enumerate(self.probabilities):
             for part in np.array_split(phase, 1 + phase.size // SLAB):
                 totals[row] += part.sum()
                 squares[row] += (part * (1 - part)).sum()
-        return ratio(squares, np.minimum(totals, totals.sum() - totals), 0).clip(0, 1)
+        return ratio(
+            np.hypot(squares, self.fraction_sd * totals.sum()), np.minimum(totals, totals.sum() - totals), 0
+        ).clip(0, 1)
 
     def grid(self, labels: np.ndarray) -> Grid:
         return Grid(by_row(labels[self.box], self.values), len(self.values), self.spacing)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from mottle.report.wording import fixed
+
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 10, 38
 
 
@@ -83,6 +85,5 @@ def _span(arrays: Sequence[np.ndarray], from_zero: bool) -> tuple[float, float]:
 def _ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
     decade = 10.0 ** math.floor(math.log10((high - low) / most))
     step = next(decade * factor for factor in (1, 2, 5, 10, 20) if (high - low) / (decade * factor) <= most)
-    digits = max(5, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / step)))
     values = [step * i for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    return [(value, f"{value:z.{digits}g}".replace("-", "−")) for value in values]
+    return [(value, fixed(value, max(0, -math.floor(math.log10(step) + 1e-9))).replace("-", "−")) for value in values]

@@ -32,17 +32,16 @@ def number(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits."""
     if not math.isfinite(value):
         return MISSING if math.isnan(value) else "∞"
-    return _fixed(value, _decimals(value, digits)) if value else "0"
+    return fixed(value, _decimals(value, digits)) if value else "0"
 
 
-def rounded(estimate: Estimate, index: int | tuple[int, ...], whole: bool = False) -> tuple[str, str, str]:
-    """A value and its limits, to the second significant digit of the interval's width."""
+def rounded(estimate: Estimate, index: int | tuple[int, ...], decimals: int | None = None) -> tuple[str, str, str]:
+    """A value and its limits, by default to the second significant digit of the interval's width."""
     value, low, high = (float(part[index]) for part in (estimate.value, estimate.low, estimate.high))
-    if not math.isfinite(high - low) or high - low <= 1e-6 * abs(value):
-        digits = 1 if whole else 4
-        return number(value, digits), number(low, digits), number(high, digits)
-    decimals = 0 if whole else _decimals(high - low, 2)
-    return _fixed(value, decimals), _fixed(low, decimals), _fixed(high, decimals)
+    if not math.isfinite(high - low) or (decimals is None and high - low <= 1e-6 * abs(value)):
+        return number(value, 4), number(low, 4), number(high, 4)
+    decimals = _decimals(high - low, 2) if decimals is None else decimals
+    return fixed(value, decimals), fixed(low, decimals), fixed(high, decimals)
 
 
 def interval(estimate: Estimate, index: int | tuple[int, ...]) -> str:
@@ -75,7 +74,8 @@ def _decimals(value: float, digits: int) -> int:
     return max(0, digits - 1 - math.floor(math.log10(abs(value))))
 
 
-def _fixed(value: float, decimals: int) -> str:
+def fixed(value: float, decimals: int) -> str:
+    """To a decimal place, in scientific notation if that is very far down."""
     if decimals > 7 and value:
         return f"{value:.{max(1, decimals + math.floor(math.log10(abs(value))))}e}"
     return f"{value:z,.{min(decimals, 7)}f}".replace(",", "\N{NARROW NO-BREAK SPACE}")
