@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel
@@ -46,8 +47,16 @@ def reading(folder):
         yield title, ours, peer_name, theirs
 
 
+def tiled_result(shape):
+    """Sampling is not what is timed here, so a small result is repeated."""
+    small = mottle.segment(grey_levels([64] * len(shape)), 3, rng=0)
+    repeats = [size // 64 for size in shape]
+    arrays = {name: np.tile(getattr(small, name), repeats) for name in ("labels", "probabilities", "draws")}
+    return replace(small, image=mottle.Image(np.tile(small.image.data, repeats), mask=arrays["labels"] > 0), **arrays)
+
+
 def saving(folder, shape):
-    package = Package.of([mottle.segment(grey_levels(shape), 3, rng=0)])
+    package = Package.of([tiled_result(shape)])
     ours = seconds(lambda: package.write(folder, overwrite=True))
     written = bytes(sum(path.stat().st_size for path in folder.iterdir()))
     plain = seconds(lambda: (folder.parent / "plain").write_bytes(written))

@@ -62,6 +62,7 @@ def test_three_slices_are_not_colour(saved):
     assert (read_image(path).shape, codes(read_image(path))) == ((3, 20, 24), ["axes-guessed"])
     assert (read_image(path, channel_axis=0).shape, codes(read_image(path, channel_axis=0))) == ((20, 24), [])
     assert read_image(saved(VOLUME[:3], photometric="minisblack", metadata=None)).shape == (3, 20, 24)
+    assert read_image(saved(VOLUME[:3], imagej=True, metadata={"spacing": 2, "unit": "um"})).spacing == (2, 1, 1)
 
 
 def test_hyperstack_axes_and_their_overrides(saved):
@@ -148,6 +149,11 @@ def test_orientation_turns_the_pixel_size_too(saved):
     image = read_image(saved(GREY, imagej=True, resolution=(4, 2), metadata={"unit": "um"}, extratags=turned))
     np.testing.assert_array_equal(image.data, np.rot90(GREY, -1))
     assert image.spacing == (0.25, 0.5)
+
+
+def test_a_second_page_of_half_the_size_is_named(saved):
+    saved(GREY, metadata=None)
+    assert codes(read_image(saved(GREY[::2, ::2], append=True, metadata=None))) == ["left-out"]
 
 
 def test_a_preview_is_left_out_but_a_second_image_needs_choosing(saved):

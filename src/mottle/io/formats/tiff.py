@@ -32,7 +32,7 @@ def open_tiff(path: Path, request: Request) -> Source:
             from mottle.io.formats.geo import open_geotiff
 
             return open_geotiff(path)
-        axes, guesses = _axes(path, series)
+        axes, guesses = _axes(path, series, "spacing" in (file.imagej_metadata or {}))
         source = Source(
             format={"imagej": "ImageJ TIFF", "ome": "OME-TIFF"}.get(series.kind, "TIFF"),
             shape=series.shape,
@@ -93,8 +93,10 @@ def _choose_series(path: Path, file: tifffile.TiffFile, select: str | None) -> t
         other.keyframe.is_reduced or other.keyframe.is_mask or 4 * other.size <= file.series[largest].keyframe.size
         for other in others
     ):
-        left_out = Notice("left-out", f"{path.name} also holds {len(others)} small previews, which were left out.")
-        return largest, (left_out,) if others else ()
+        # tifffile takes any page of half the size for a level of a pyramid, whether or not it is marked as one.
+        count = len(others) + sum(not level.keyframe.is_reduced for level in file.series[largest].levels[1:])
+        left_out = Notice("left-out", f"Only the largest of the {count + 1} images in {path.name} was read.")
+        return largest, (left_out,) if count else ()
     listed = ", ".join(map(str, shapes[:4])) + (" and more" if len(shapes) > 4 else "")
     raise InputError(f"{path} holds {len(shapes)} separate images, of shapes {listed}; choose one, as in --select 1.")
 
@@ -118,13 +120,14 @@ def _check_whole(path: Path, file: tifffile.TiffFile, series: Any) -> None:
         raise damaged
 
 
-def _axes(path: Path, series: Any) -> tuple[str, tuple[Notice, ...]]:
+def _axes(path: Path, series: Any, has_depth: bool) -> tuple[str, tuple[Notice, ...]]:
     axes = "".join(letter if letter in "ZYXCST" else "Q" for letter in series.axes)
     count = series.shape[0]
-    # Unless told otherwise, tifffile stores a volume of 3 or 4 slices as the planes of one colour picture.
+    # By default tifffile stores 3 or 4 slices as the planes of a colour picture, and any for ImageJ as channels.
     by_tifffile = series.keyframe.software == "tifffile.py"
-    if axes == "SYX" and by_tifffile and series.kind != "ome" and "axes" not in series.keyframe.description:
-        text = f"{path.name} was read as a volume of {count} slices; if they are colours, give --channel-axis 0."
+    planes = axes == "SYX" and series.kind != "ome" and "axes" not in series.keyframe.description
+    if by_tifffile and (planes or (axes == "CYX" and has_depth)):
+        text = f"{path.name} was read as a volume of {count} slices; if they are channels, give --channel-axis 0."
         return "ZYX", (Notice("axes-guessed", text),)
     if axes == "CYX" and by_tifffile:
         text = f"{path.name} says that it holds {count} channels; if they are slices, give --axes ZYX."
