@@ -28,9 +28,11 @@ CASES = [
 MEASURES = {
     "Interface": lambda r: (r.interface, np.triu_indices(len(r.phases), 1)),
     "Mean chord": lambda r: (r.chord_lengths, ...),
+    "Profile": lambda r: (r.profile(0, 8), ...),
     "Particle count": lambda r: (r.particles.count, ...),
     "Mean diameter": lambda r: (r.particles.mean_diameter, ...),
     "Chord distribution": lambda r: (r.chord_distribution(1), np.s_[:, :8]),
+    "Two-point": lambda r: (r.two_point(1), np.s_[:, 1:8]),
 }
 
 
@@ -46,12 +48,12 @@ def known(result, structure, fine=1):
 
 
 def trial(rng, make, shape, options):
-    """A segmentation, and each measurement's true value: areas and chords from the fine cells, particles by pixel."""
+    """A segmentation, and each measurement's true value: the first three from the fine cells, the rest by pixel."""
     fine = 3 if len(shape) == 2 else 2
     structure = make(rng, tuple(fine * side for side in shape), 4 * fine)
     specimen = specimens.picture(structure, rng, fine=fine, **options)
     result = mottle.segment(specimen.image, phases=len(specimen.fractions), rng=rng)
-    exact = [known(result, structure, fine)] * 2 + [known(result, specimen.truth)] * 3
+    exact = [known(result, structure, fine)] * 3 + [known(result, specimen.truth)] * 4
     return result, [pick(truth)[0].value for pick, truth in zip(MEASURES.values(), exact, strict=True)]
 
 

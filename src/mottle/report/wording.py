@@ -32,7 +32,7 @@ def number(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits."""
     if not math.isfinite(value):
         return MISSING if math.isnan(value) else "∞"
-    return fixed(value, _decimals(value, digits)) if value else "0"
+    return fixed(value, max(0, _decimals(value, digits))) if value else "0"
 
 
 def rounded(estimate: Estimate, index: int | tuple[int, ...], decimals: int | None = None) -> tuple[str, str, str]:
@@ -71,11 +71,11 @@ def overview(result: "Result") -> str:
 
 
 def _decimals(value: float, digits: int) -> int:
-    return max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    return digits - 1 - math.floor(math.log10(abs(value)))
 
 
 def fixed(value: float, decimals: int) -> str:
     """To a decimal place, in scientific notation if that is very far down."""
     if decimals > 7 and value:
         return f"{value:.{max(1, decimals + math.floor(math.log10(abs(value))))}e}"
-    return f"{value:z,.{min(decimals, 7)}f}".replace(",", "\N{NARROW NO-BREAK SPACE}")
+    return f"{round(value, decimals):z,.{min(max(decimals, 0), 7)}f}".replace(",", "\N{NARROW NO-BREAK SPACE}")
