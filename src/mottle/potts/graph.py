@@ -41,6 +41,11 @@ class Graph:
         return np.broadcast_to(True, self.shape) if self.mask is None else self.mask
 
     @cached_property
+    def key(self) -> tuple[tuple[int, ...], bytes]:
+        """Equal for equal graphs."""
+        return self.shape, b"" if self.mask is None else np.packbits(self.mask).tobytes()
+
+    @cached_property
     def sites(self) -> int:
         return math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
 

@@ -1,7 +1,5 @@
 """The paper's estimator: importance sampling from a Markov mesh, smoothed over a grid of beta."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.polynomial import Chebyshev
 
@@ -37,6 +35,7 @@ def mesh_table(graph: Graph, levels: int, effort: float, seed: int, workers: Wor
     values, _, ess = np.transpose(workers.map(lambda job: mesh_estimate(graph, levels, job[0], DRAWS, job[1]), jobs))
     curve, beta = Chebyshev.fit(grid, values, _DEGREE), np.linspace(0, MESH_TOP, _FEWEST_POINTS)
     nearest = np.rint(grid / beta[1]).astype(int)
-    return replace(
-        Table.of(beta, curve(beta), curve.deriv()(beta)), ess=np.bincount(nearest, ess) / np.bincount(nearest)
+    unknown = np.full(beta.size, np.nan)  # the bias is far beyond any standard error
+    return Table(
+        beta, curve(beta), curve.deriv()(beta), unknown, unknown, np.bincount(nearest, ess) / np.bincount(nearest)
     )

@@ -1,0 +1,61 @@
+"""The most probable image for fixed parameters, to compare with the posterior mean."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mottle.engine import Chain, parameters_of
+from mottle.inputs import Seed, seed_of, whole_number
+from mottle.potts.checks import MAX_BETA, one_of, real_number
+from mottle.potts.priors import known_levels, known_variances
+from mottle.potts.scene import Scene
+
+Search = Literal["annealing", "icm"]
+
+_HOT, _COLD = 1.5, 0.1
+_FROZEN = 2.0**-24  # a Gibbs sweep at this temperature takes each site's best label
+_ICM_STRIDE = 2
+
+
+def map_estimate(
+    image: Any,
+    levels: ArrayLike,
+    beta: float,
+    noise_variance: ArrayLike,
+    *,
+    method: Search = "annealing",
+    sweeps: int = 2000,
+    mask: ArrayLike | None = None,
+    rng: Seed = None,
+) -> np.ndarray:
+    """The image of grey levels that maximises equation (22), as nearly as `method` finds it.
+
+    "icm" gives each site its best level in turn until nothing improves, which ends in a local mode.
+    "annealing" first cools a Gibbs sampler over `sweeps`. The image is NaN outside the mask.
+    """
+    grey, beta = known_levels(levels), real_number(beta, "beta", 0, MAX_BETA)
+    cooling = whole_number(sweeps, "sweeps", 1) * (one_of(method, "method", ("annealing", "icm")) == "annealing")
+    scene = Scene([image], [mask], grey)
+    standard, variances = scene.standard(grey), scene.standard_variance(known_variances(noise_variance, grey.size))
+    start = parameters_of(1, beta, standard[:, None])
+    chain = Chain(scene.target, scene.nearest(standard), start, np.random.default_rng(seed_of(rng)))
+
+    def sweep(temperature: float, times: int) -> None:
+        chain.parameters.weights[0], chain.parameters.variances[:, 0] = beta / temperature, variances * temperature
+        chain.parameters.bias[0] = np.log(variances / variances[0]) * (1 - 1 / temperature) / 2
+        chain.advance(times)
+
+    def log_density() -> float:
+        labels, graph = chain.labels[0], scene.graphs[0]
+        own = labels[graph.inside]
+        misfit = (scene.pixels[0][graph.inside] - standard[own]) ** 2 / variances[own] + np.log(variances)[own]
+        return float(beta * graph.agreeing(labels) - misfit.sum() / 2)
+
+    for temperature in np.geomspace(_HOT, _COLD, cooling):
+        sweep(temperature, 1)
+    before = -np.inf
+    while (now := log_density()) > before:
+        sweep(_FROZEN, _ICM_STRIDE)
+        before = now
+    return np.append(grey, np.nan)[np.minimum(chain.labels[0], grey.size)]
