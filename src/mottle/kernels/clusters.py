@@ -141,7 +141,8 @@ def weigh_clusters(ring: Ring, sums: np.ndarray, levels: np.ndarray, variances: 
     """
     precisions, normalisers, scores = 1 / variances, np.log(variances), np.empty(ring.levels)
     for site in range(ring.front + ring.size - 1, ring.front - 1, -1):
-        if (parent := ring.parents[site]) != site:
+        parent = ring.parents[site]
+        if parent != site:
             for column in range(3):
                 sums[parent, column] += sums[site, column]
         elif ring.labels[site] != OUTSIDE:
@@ -158,7 +159,8 @@ def _pick(scores: np.ndarray, uniform: float) -> int:
     for score in scores:
         best = max(best, score)
     for k in range(scores.size):
-        scores[k] = running = running + math.exp(scores[k] - best)
+        running += math.exp(scores[k] - best)
+        scores[k] = running
     for k in range(scores.size - 1):
         drawn += uniform * running > scores[k]
     return drawn

@@ -6,7 +6,7 @@ A field has probability proportional to exp(beta * agreeing pairs). The paper's 
 from mottle.potts.model import HierarchicalPotts
 from mottle.potts.modes import map_estimate
 from mottle.potts.partition import LogPartition, log_partition, partition_table
-from mottle.potts.posterior import Posterior
+from mottle.potts.posterior import Marginal, Posterior
 from mottle.potts.priors import ConjugatePrior, InverseGamma, LearnedLevels, UniformPrior
 from mottle.potts.simulation import simulate
 
@@ -16,6 +16,7 @@ __all__ = [
     "InverseGamma",
     "LearnedLevels",
     "LogPartition",
+    "Marginal",
     "Posterior",
     "UniformPrior",
     "log_partition",

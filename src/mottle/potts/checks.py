@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import psutil
 
 from mottle.errors import InputError
 from mottle.inputs import numeric
@@ -15,7 +16,7 @@ def real_number(value: Any, name: str, low: float = -math.inf, high: float = mat
     """`value` as a finite float within its bounds."""
     array = numeric(value, name)
     if array.ndim or not (np.isfinite(array) and low <= array <= high):
-        bounds = f" from {low:g} to {high:g}" if math.isfinite(high) else ""
+        bounds = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
         raise InputError(f"{name} must be one finite number{bounds}, not {value!r}.")
     return float(array)
 
@@ -33,6 +34,12 @@ def one_a_level(values: Any, count: int, name: str) -> np.ndarray:
     if array.shape not in ((), (count,)) or not np.isfinite(array).all():
         raise InputError(f"{name} must be one finite number, or one for each of the {count} levels, not {values!r}.")
     return np.broadcast_to(array, count).copy()
+
+
+def check_memory(needed: float, job: str) -> None:
+    """Refuse a job that needs more bytes than are free."""
+    if needed > (free := psutil.virtual_memory().available):
+        raise InputError(f"{job} needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free.")
 
 
 def one_of(value: Any, name: str, choices: tuple[str, ...]) -> str:

@@ -27,7 +27,7 @@ def require_xarray() -> None:
 
 
 def datatree(draws: Mapping[str, np.ndarray], seed: int) -> Any:
-    """`draws`, each (chain, draw, ...), in ArviZ's layout."""
+    """`draws`, each (chain, draw, ...), in ArviZ's layout. Images and levels are counted from 1."""
     require_xarray()
     import xarray
 
@@ -35,7 +35,7 @@ def datatree(draws: Mapping[str, np.ndarray], seed: int) -> Any:
         {name: (("chain", "draw", *_AXES[values.ndim]), values) for name, values in draws.items()},
         attrs={"inference_library": "mottle", "inference_library_version": __version__, "seed": str(seed)},
     )
-    coordinates = {axis: np.arange(size) for axis, size in posterior.sizes.items()}
+    coordinates = {axis: np.arange(size) + (axis in _AXES[4]) for axis, size in posterior.sizes.items()}
     return xarray.DataTree.from_dict({"posterior": posterior.assign_coords(coordinates)})
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mottle.engine import Chain, Plan, Workers, parameters_of, priors_of, run
 from mottle.inputs import Seed, seed_of, thread_count, whole_number
 from mottle.kernels.records import Priors, Trace
-from mottle.potts.checks import MAX_BETA, one_a_level, one_of, positive_number, real_number
+from mottle.potts.checks import MAX_BETA, check_memory, one_a_level, one_of, positive_number, real_number
 from mottle.potts.clusters import move_clusters
 from mottle.potts.partition import Method
 from mottle.potts.partition.methods import METHODS, STANDARD_SEED, table_of
@@ -110,6 +110,9 @@ class HierarchicalPotts:
         chains, every = whole_number(chains, "chains", 1), whole_number(cluster_every, "cluster_every", 0)
         seed = seed_of(rng)
         scene = Scene(images, mask, None if isinstance(self.levels, LearnedLevels) else known_levels(self.levels))
+        sites, scalars = scene.target.layout.size, self.count * (len(scene.images) + 2) + 2
+        per_site = 8 * self.count + chains * (self.count + 4) + 40 * bool(every)
+        check_memory(sites * per_site + 24 * chains * draws * scalars, f"A run of {chains} chains of {draws} draws")
         move = partial(move_clusters, images=scene.pixels) if every else None
         plan = Plan(warmup, draws, move=move, move_every=max(every, 1), kept=chains)
         with Workers(thread_count(threads)) as workers, reporting(progress) as report:
@@ -130,7 +133,11 @@ class HierarchicalPotts:
     ) -> list[Chain]:
         """The engine's chains for this model, from scattered values of beta and the noise."""
         priors = self._priors(scene, conditional)
-        levels = starting_levels(scene, priors, lambda guess: self._chain(scene, priors, guess, rng))
+        if isinstance(self.levels, LearnedLevels) and self.levels.start is not None:
+            given = scene.standard(one_a_level(self.levels.start, self.count, "start"))
+            levels = np.where(priors.level_sd.ravel() > 0, given, priors.level_mean.ravel())
+        else:
+            levels = starting_levels(scene, priors, lambda guess: self._chain(scene, priors, guess, rng))
         return [self._chain(scene, priors, levels, own) for own in rng.spawn(count)]
 
     def _priors(self, scene: Scene, conditional: Conditional | None) -> Priors:

@@ -12,6 +12,7 @@ from mottle.potts.priors import known_levels, known_variances
 from mottle.potts.scene import Scene
 
 Search = Literal["annealing", "icm"]
+SEARCHES = "annealing", "icm"
 
 _HOT, _COLD = 1.5, 0.1
 _FROZEN = 2.0**-24  # a Gibbs sweep at this temperature takes each site's best label
@@ -35,7 +36,7 @@ def map_estimate(
     "annealing" first cools a Gibbs sampler over `sweeps`. The image is NaN outside the mask.
     """
     grey, beta = known_levels(levels), real_number(beta, "beta", 0, MAX_BETA)
-    cooling = whole_number(sweeps, "sweeps", 1) * (one_of(method, "method", ("annealing", "icm")) == "annealing")
+    cooling = whole_number(sweeps, "sweeps", 1) * (one_of(method, "method", SEARCHES) == "annealing")
     scene = Scene([image], [mask], grey)
     standard, variances = scene.standard(grey), scene.standard_variance(known_variances(noise_variance, grey.size))
     start = parameters_of(1, beta, standard[:, None])

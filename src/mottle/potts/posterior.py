@@ -70,14 +70,14 @@ class Posterior:
     @cached_property
     def mean(self) -> list[np.ndarray]:
         """The posterior mean of each true image; NaN outside the mask."""
-        return [self._average(own, self._levels) for own in self.probabilities]
+        return [self._average(own, self.levels) for own in self.probabilities]
 
     @cached_property
     def variance(self) -> list[np.ndarray]:
         """The posterior variance of each true image. A learned level's own is added as if independent."""
         variances = []
         for own, mean in zip(self.probabilities, self.mean, strict=True):
-            spread = sum(chance * (level - mean) ** 2 for chance, level in zip(own, self._levels, strict=True))
+            spread = sum(chance * (level - mean) ** 2 for chance, level in zip(own, self.levels, strict=True))
             variances.append(spread + self._average(own, self._level_variances))
         return variances
 
@@ -89,20 +89,20 @@ class Posterior:
     @cached_property
     def mode(self) -> list[np.ndarray]:
         """The marginal modes as grey levels; NaN outside the mask."""
-        return [np.append(np.nan, self._levels)[own] for own in self.labels]
+        return [np.append(np.nan, self.levels)[own] for own in self.labels]
 
     def map_estimate(self, method: Search = "annealing", sweeps: int = 2000, rng: Seed = None) -> list[np.ndarray]:
         """The most probable true images, with the parameters held at their posterior means."""
-        fixed = self._levels, self.draws["beta"].mean(), self.draws["noise_variance"].mean((0, 1))
+        fixed = self.levels, self.draws["beta"].mean(), self.draws["noise_variance"].mean((0, 1))
         seeds = np.random.default_rng(self.seed if rng is None else seed_of(rng)).spawn(len(self.images))
         pairs = zip(self.images, seeds, strict=True)
         return [map_estimate(image, *fixed, method=method, sweeps=sweeps, rng=seed) for image, seed in pairs]
 
     @cached_property
     def traces(self) -> dict[str, np.ndarray]:
-        """Each scalar that moved, as (chain, draw), under a name such as "fractions[0, 2]"."""
+        """Each scalar that moved, as (chain, draw). "fractions_1_3" is that of the first image's third level."""
         scalars = (
-            (name + str(list(index)) * bool(index), values[:, :, *index])
+            ("_".join([name, *(str(place + 1) for place in index)]), values[:, :, *index])
             for name, values in self.draws.items()
             for index in np.ndindex(values.shape[2:])
         )
@@ -147,13 +147,14 @@ class Posterior:
         return export.trace_figure(shown or self.traces or {"beta": self.draws["beta"]})
 
     @cached_property
-    def _levels(self) -> np.ndarray:
+    def levels(self) -> np.ndarray:
+        """The posterior mean of each grey level."""
         first = self.draws["levels"][0, 0]
         return first + (self.draws["levels"] - first).mean((0, 1))  # exactly `first` where levels are known
 
     @property
     def _level_variances(self) -> np.ndarray:
-        return ((self.draws["levels"] - self._levels) ** 2).mean((0, 1))
+        return ((self.draws["levels"] - self.levels) ** 2).mean((0, 1))
 
     @staticmethod
     def _average(probabilities: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -163,7 +164,7 @@ class Posterior:
 
     def _notices(self) -> Iterator[Notice]:
         if self._misfit:
-            levels = f"{self._levels.min():g} to {self._levels.max():g}"
+            levels = f"{self.levels.min():g} to {self.levels.max():g}"
             yield Notice("levels-misfit", f"The pixels lie far from the levels, {levels}; give theirs, or learn them.")
         if self._conditional is None:
             return

@@ -96,23 +96,31 @@ class LearnedLevels:
         One for each level. By default, the middle of the pixels' range.
     sd : float or sequence of float, optional
         By default, the width of that range. An sd of 0 fixes a level.
+    start : sequence of float, optional
+        Where the levels begin, which picks the mode if the posterior has several. By default, the best of a few
+        guesses from the pixels and the prior.
     """
 
     count: int | None = None
     mean: ArrayLike | None = None
     sd: ArrayLike | None = None
+    start: ArrayLike | None = None
 
     def __post_init__(self) -> None:
+        if self.count is None and self.mean is None:
+            raise InputError("Learned levels need their count or their prior means.")
         whole_number(len(self) if self.count is None else self.count, "The number of levels", 2, MAX_PHASES)
         if self.mean is not None:
             one_a_level(self.mean, len(self), "The levels' prior mean")
+        if self.start is not None:
+            one_a_level(self.start, len(self), "The levels' start")
         if self.sd is not None and (one_a_level(self.sd, len(self), "The levels' prior sd") < 0).any():
             raise InputError(f"The levels' prior sd cannot be negative, but it is {self.sd!r}.")
 
     def __len__(self) -> int:
         if self.count is not None:
             return self.count
-        return 0 if self.mean is None else numeric(self.mean, "The levels' prior mean").size
+        return numeric(self.mean, "The levels' prior mean").size
 
 
 def known_levels(levels: ArrayLike) -> np.ndarray:

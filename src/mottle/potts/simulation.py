@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 
 from mottle.engine import Chain, Target, Workers, parameters_of
@@ -11,7 +10,7 @@ from mottle.errors import InputError
 from mottle.inputs import MAX_PHASES, Seed, seed_of, thread_count, whole_number
 from mottle.kernels.records import OUTSIDE
 from mottle.lattice import nearest_neighbours
-from mottle.potts.checks import MAX_BETA, one_of, real_number
+from mottle.potts.checks import MAX_BETA, check_memory, one_of, real_number
 from mottle.potts.clusters import MAX_SITES, ClusterChain
 from mottle.potts.graph import Graph, with_free_edges
 from mottle.progress import Progress, reporting
@@ -59,7 +58,7 @@ def simulate(
     graph, levels = Graph.of(shape, mask), whole_number(levels, "levels", 2, MAX_PHASES)
     gibbs = one_of(method, "method", ("swendsen-wang", "gibbs")) == "gibbs"
     beta, sweeps = real_number(beta, "beta", -MAX_BETA * gibbs, MAX_BETA), whole_number(sweeps, "sweeps", 1)
-    _check_size(graph, 10 + levels * gibbs)
+    check_size(graph, 10 + levels * gibbs)
     generator = np.random.default_rng(seed_of(rng))
     start = _start(graph, levels, beta, generator)
     batches = np.diff(np.linspace(0, sweeps, min(sweeps, _REPORTS) + 1).astype(int)).tolist()
@@ -78,21 +77,22 @@ def simulate(
         return field.labels[(slice(-1),) * start.ndim].copy()
 
 
-def transition(levels: int, ndim: int = 2) -> float:
-    """Where an infinite lattice orders: exact in 2D, and a rough fit in 3D."""
-    return float(np.log1p(np.sqrt(levels) if ndim == 2 else 0.48 * np.sqrt(levels) - 0.1))
+def transition(graph: Graph, levels: int) -> float:
+    """The beta at which an infinite lattice of the graph's dimension orders: exact in 2D, and a rough fit in 3D."""
+    flat = sum(side > 1 for side in graph.shape) < 3
+    return float(np.log1p(np.sqrt(levels) if flat else 0.48 * np.sqrt(levels) - 0.1))
 
 
 def _start(graph: Graph, levels: int, beta: float, rng: np.random.Generator) -> np.ndarray:
     """A chain cannot be relied on to cross a first-order transition, so it starts on the right side."""
-    ordered = beta > transition(levels, max(2, sum(side > 1 for side in graph.shape)))
+    ordered = beta > transition(graph, levels)
     labels = rng.integers(levels, size=() if ordered else graph.shape, dtype=np.uint8)
     return np.where(graph.inside, labels, np.uint8(OUTSIDE))
 
 
-def _check_size(graph: Graph, bytes_per_site: int) -> None:
+def check_size(graph: Graph, bytes_per_site: int) -> None:
+    """Refuse a lattice that is past the limit, or would not fit in memory."""
     padded = float(np.prod(np.add(graph.shape, 1.0)))
     if padded > MAX_SITES:
         raise InputError(f"A lattice of shape {graph.shape} is past the limit of {MAX_SITES:.2g} sites.")
-    if (needed := padded * bytes_per_site) > (free := psutil.virtual_memory().available):
-        raise InputError(f"A lattice of shape {graph.shape} needs {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB is free.")
+    check_memory(padded * bytes_per_site, f"A lattice of shape {graph.shape}")
