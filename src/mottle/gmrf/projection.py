@@ -1,0 +1,101 @@
+"""From second moments to the parameters of a valid field."""
+
+import numpy as np
+
+from mottle.errors import InputError
+from mottle.gmrf.offsets import at_lags
+from mottle.gmrf.symbol import lowest, smallest_side, symbol, to_lags, widened
+
+# A fitted symbol stays this far above zero.
+MARGIN = 1e-6
+_LARGEST_GRID = {1: 1 << 14, 2: 512, 3: 64}
+
+
+def gram_of(covariance: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """The second moments of (X_s, X_{s+r} + X_{s−r} for each r), from a periodic covariance."""
+    every = np.vstack([np.zeros(lags.shape[1], np.intp), lags])
+    gram = at_lags(covariance, every[:, None] - every) + at_lags(covariance, every[:, None] + every)
+    weights = np.append(0.5, np.ones(len(lags)))
+    return 2 * gram * np.outer(weights, weights)
+
+
+def least_squares(gram: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float]:
+    """Equations (4) and (5), minimised over valid fields: θ and the conditional variance."""
+    normal = gram[1:, 1:] + 1e-12 * gram[0, 0] * np.eye(len(lags))
+    theta = np.linalg.solve(normal, gram[1:, 0])
+    if lowest(lags, theta)[0].min() < MARGIN:
+        theta = _shrunk(lags, _nearest_valid(normal, theta, lags))
+    stencil = np.append(1, -theta)
+    return theta, max(float(stencil @ gram @ stencil), 1e-12 * gram[0, 0])
+
+
+def match_covariance(values: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float]:
+    """The field whose covariance is `values` at lag 0 and at `lags`: θ and the conditional variance.
+
+    It has the least Kullback-Leibler divergence from any process with these covariances, and the greatest
+    likelihood where they are a sample's.
+    """
+    # A masked sample's covariances may belong to no process. A little white noise mends that.
+    for nugget in 0, *np.logspace(-6, 1, 8):
+        found = _match_on_growing_grid(np.append(1 + nugget, values[1:] / values[0]), lags)
+        if found is not None:
+            return _shrunk(lags, found[0]), found[1] * values[0]
+    raise InputError("These covariances belong to no stationary field.")
+
+
+def _nearest_valid(normal: np.ndarray, free: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """Cutting planes: forbid the frequencies at which the symbol is negative, and solve again."""
+    from scipy.optimize import nnls  # slow to import, and most fits are valid as they come
+
+    curvatures, axes = np.linalg.eigh(normal / normal.trace())
+    root = axes / np.sqrt(np.maximum(curvatures, 1e-14))
+    theta, planes = free, np.empty((0, len(free)))
+    for _ in range(40):
+        values, places = lowest(lags, theta)
+        if values.min() > MARGIN / 2:
+            break
+        planes = np.vstack([planes, 2 * np.cos(places[values < MARGIN] @ lags.T)])
+        # Lawson and Hanson's least-distance problem, as non-negative least squares.
+        system = np.vstack([-(planes @ root).T, planes @ free - 1 + MARGIN])
+        target = np.append(np.zeros(len(free)), 1)
+        residual = system @ nnls(system, target, maxiter=100 * len(planes))[0] - target
+        theta = free - root @ residual[:-1] / residual[-1]
+    return theta
+
+
+def _shrunk(lags: np.ndarray, theta: np.ndarray) -> np.ndarray:
+    least = lowest(lags, theta)[0].min()
+    return theta if least >= MARGIN else theta * (1 - MARGIN) / (1 - least)
+
+
+def _match_on_growing_grid(values: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float] | None:
+    shape = (smallest_side(lags),) * lags.shape[1]
+    theta = np.zeros(len(lags))
+    while (found := _newton(values, lags, theta, shape)) is not None:
+        covariance = to_lags(1 / symbol(lags, found[0], shape, half=True), shape)
+        wider = widened(covariance, int(np.abs(lags).max(initial=1)))
+        if wider == shape or max(wider) > _LARGEST_GRID[len(shape)]:
+            break
+        shape, theta = wider, _shrunk(lags, found[0])
+    return found
+
+
+def _newton(
+    values: np.ndarray, lags: np.ndarray, theta: np.ndarray, shape: tuple[int, ...]
+) -> tuple[np.ndarray, float] | None:
+    """Minimise the convex divergence in the precision's entries (1, −θ) / σ². None if it has no minimum."""
+    target = np.append(values[0], 2 * values[1:])
+    precision = np.append(1, -theta)
+    for _ in range(100):
+        if precision @ target <= 1e-10 * precision[0]:
+            return None
+        precision /= precision @ target
+        inverse = precision[0] * symbol(lags, -precision[1:] / precision[0], shape, half=True)
+        slope = target - gram_of(to_lags(1 / inverse, shape), lags)[0]
+        move = -np.linalg.lstsq(gram_of(to_lags(inverse**-2, shape), lags), slope, rcond=1e-15)[0]
+        decrement = np.sqrt(max(-slope @ move, 0))
+        change = (move[0] - 1 + symbol(lags, -move[1:], shape, half=True)) / inverse
+        precision += move * min(1 / (1 + decrement), 0.9 / max(-change.min(), 1e-9))
+        if decrement < 1e-6:
+            break
+    return -precision[1:] / precision[0], 1 / precision[0]
