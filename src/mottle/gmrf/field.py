@@ -170,13 +170,16 @@ class GMRF:
     def to_mapping(self) -> dict[str, Any]:
         """The parameters as plain JSON values."""
         arrays = {"offsets": self._lags, "theta": self._weights, "variance": self.variance, "mean": self.mean}
-        return {name: np.asarray(values).tolist() for name, values in arrays.items()}
+        return {"format": 1} | {name: np.asarray(values).tolist() for name, values in arrays.items()}
 
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any]) -> "GMRF":
         """The inverse of `to_mapping`."""
-        theta = dict(zip(checked(mapping["offsets"]), mapping["theta"], strict=True))
-        return cls(theta, mapping["variance"], mapping["mean"])
+        offsets, weights = mapping.get("offsets"), mapping.get("theta")
+        if not (isinstance(offsets, list) and isinstance(weights, list) and len(offsets) == len(weights)):
+            raise InputError('A stored field needs the lists "offsets" and "theta", of one length.')
+        theta = dict(zip(checked(offsets), weights, strict=True))
+        return cls(theta, mapping.get("variance", 1.0), mapping.get("mean", 0.0))
 
     @property
     def _lags(self) -> np.ndarray:

@@ -1,0 +1,135 @@
+"""Moving arrays between resolutions. Spatial axes come last, and a side need not be a multiple of a block."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.kernels.texture import convolve
+
+Block = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """The block of pixels that one site stands for at each level, and the proportions of a pixel."""
+
+    blocks: tuple[Block, ...]
+    spacing: tuple[float, ...]
+
+    @classmethod
+    def following(cls, shape: Sequence[int], spacing: Sequence[float], levels: int) -> "Pyramid":
+        """Each level halves the axes on which sites are shortest, so that they tend to cubes. Thin axes are spared."""
+        blocks = [np.ones(len(shape), int)]
+        for _ in range(levels):
+            sides, roomy = blocks[-1] * np.array(spacing, float), np.array(shape) >= 8 * blocks[-1]
+            blocks.append(blocks[-1] << (roomy & (sides < 1.5 * sides[roomy].min(initial=np.inf))))
+        return cls(tuple(tuple(block.tolist()) for block in blocks), tuple(map(float, spacing)))
+
+    @classmethod
+    def checked(cls, blocks: np.ndarray, spacing: np.ndarray) -> "Pyramid":
+        """A pyramid from a stored model."""
+        if not (len(blocks) < 16 and np.all(blocks[0] == 1) and np.isin(blocks[1:] / blocks[:-1], (1, 2)).all()):
+            raise ValueError("its levels do not halve one another.")
+        if spacing.min() <= 0:
+            raise ValueError("its pixels have no size.")
+        return cls(tuple(map(tuple, blocks.astype(int).tolist())), tuple(spacing.tolist()))
+
+    def ratio(self, fine: int, coarse: int) -> Block:
+        """The block of sites at level `fine` that make one at level `coarse`."""
+        return tuple(big // small for small, big in zip(self.blocks[fine], self.blocks[coarse], strict=True))
+
+    def size(self, level: int) -> int:
+        """The pixels in one site."""
+        return int(np.prod(self.blocks[level]))
+
+    def faces(self, level: int) -> np.ndarray:
+        """The area of a site's face across each axis, as a share of the usual one and at most 1."""
+        areas = 1 / np.multiply(self.blocks[level], self.spacing)
+        return np.minimum(areas / np.median(areas), 1)
+
+    def shape(self, pixels: Sequence[int], level: int) -> tuple[int, ...]:
+        """The shape at `level` of an image of this shape."""
+        return tuple(-(-side // step) for side, step in zip(pixels, self.blocks[level], strict=True))
+
+
+def pooled(values: np.ndarray, block: Block, combine: np.ufunc = np.add) -> np.ndarray:
+    """The sum, or another combination, over each block."""
+    for axis, step in enumerate(block, values.ndim - len(block)):
+        if step > 1:
+            lead = (slice(None),) * axis
+            total = values[*lead, ::step].copy()
+            for first in range(1, step):
+                part = values[*lead, first::step]
+                combine(total[*lead, : part.shape[axis]], part, out=total[*lead, : part.shape[axis]])
+            values = total
+    return values
+
+
+def spread(values: np.ndarray, block: Block, shape: Sequence[int]) -> np.ndarray:
+    """Each value repeated over its block, cut to `shape`."""
+    for axis in range(-1, -len(block) - 1, -1):
+        if block[axis] > 1:
+            values = values.repeat(block[axis], axis)
+    return _cut(values, shape)
+
+
+def interpolated(values: np.ndarray, block: Block, shape: Sequence[int]) -> np.ndarray:
+    """As `spread`, but smooth. The sides of `block` are powers of two."""
+    for axis in range(-1, -len(block) - 1, -1):
+        for _ in range(block[axis].bit_length() - 1):
+            values = _doubled(values, values.ndim + axis)
+    return _cut(values, shape)
+
+
+def blurred(values: np.ndarray, sd: Sequence[float]) -> np.ndarray:
+    """A Gaussian blur in float32, with zero beyond the edges."""
+    values = np.ascontiguousarray(values, np.float32)
+    for axis, own in enumerate(sd, values.ndim - len(sd)):
+        if own > 0 and values.shape[axis] > 1:
+            weights = np.exp(-0.5 * (np.arange(-int(3 * own + 0.5), int(3 * own + 0.5) + 1) / own) ** 2)
+            stride, result = int(np.prod(values.shape[axis + 1 :])), np.zeros_like(values)
+            rows = -1, values.shape[axis] * stride
+            convolve(values.reshape(rows), (weights / weights.sum()).astype(np.float32), stride, result.reshape(rows))
+            values = result
+    return values
+
+
+class LocalMean:
+    """A Gaussian mean over the sites of an image that count, each by its `weight`."""
+
+    def __init__(self, weight: np.ndarray, sd: float | Sequence[float]) -> None:
+        self._weight, self._sd = weight, np.broadcast_to(sd, weight.ndim).tolist()
+        self._scale = 1 / np.maximum(blurred(weight, self._sd), np.float32(1e-20))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        means = blurred(values * self._weight, self._sd)
+        means *= self._scale
+        return means
+
+
+def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
+    """(K, *shape) float32: 1 where a site has the row's label."""
+    return (labels == np.arange(classes, dtype=labels.dtype).reshape(-1, *[1] * labels.ndim)).astype(np.float32)
+
+
+def most_probable(weights: np.ndarray) -> np.ndarray:
+    """The row with the greatest weight at each site, as uint8. NumPy's argmax is slow along a first axis."""
+    best, rows = weights[0].copy(), np.zeros(weights.shape[1:], np.uint8)
+    for k in range(1, len(weights)):
+        np.maximum(rows, (weights[k] > best) * np.uint8(k), out=rows)
+        np.maximum(best, weights[k], out=best)
+    return rows
+
+
+def _cut(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    return values[tuple(map(slice, (*values.shape[: -len(shape)], *shape)))]
+
+
+def _doubled(values: np.ndarray, axis: int) -> np.ndarray:
+    lead = (slice(None),) * axis
+    rise = np.diff(values, axis=axis) / 4
+    result = values.repeat(2, axis)
+    result[*lead, 1:-1:2] += rise
+    result[*lead, 2::2] -= rise
+    return result
