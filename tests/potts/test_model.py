@@ -149,7 +149,7 @@ def test_warnings():
     assert "not-converged" in codes(model.sample(image, draws=10, warmup=0, rng=0))
     assert "levels-misfit" in codes(model.sample(60 * image + 60, **QUICK))
     assert "beta-at-limit" in codes(model.sample(np.ones((48, 48)), **QUICK))
-    assert "table-error" in codes(model.sample([image] * 40, **QUICK))
+    assert "table-error" in codes(potts.HierarchicalPotts(3, effort=0.003).sample([image] * 40, **QUICK))
 
 
 def test_export_and_trace_plots(tmp_path):

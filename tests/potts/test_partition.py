@@ -163,3 +163,10 @@ class TestCache:
             tables = list(pool.map(lambda n: self.table(threads=n), [1, 2] * 4))
         np.testing.assert_array_equal(tables, tables[:1] * 8)
         assert len(list(cache.folder().iterdir())) == 1
+
+
+def test_the_curvature_that_sets_betas_posterior_width_does_not_ripple():
+    beta = np.linspace(0.3, 1.6, 131)
+    exact = np.diff(potts.partition_table((16, 6), 3, method="exact").mean_pairs(beta))
+    found = np.diff(potts.partition_table((16, 6), 3, effort=0.3, rng=1).mean_pairs(beta))
+    assert np.abs(found / exact - 1).max() < 0.12

@@ -13,6 +13,7 @@ import numpy as np
 from mottle.engine import Workers
 from mottle.kernels.records import OUTSIDE
 from mottle.potts.clusters import ClusterChain
+from mottle.potts.partition.smoothing import smoothed
 from mottle.potts.partition.table import TOP, Table, cumulative
 
 KNOTS = 72
@@ -70,21 +71,24 @@ def _knots(pilot: Table | None) -> np.ndarray:
 
 def _join(beta: np.ndarray, cooled: Branch, heated: Branch, limits: tuple[float, float]) -> Table:
     """Average the branches where they agree. Where they do not, take the one with the greater log Z."""
-    gap, batches = heated.mean - cooled.mean, np.concatenate([cooled.batches, heated.batches])
-    error = np.sqrt(np.maximum(batches.var(0, ddof=1) / len(batches), gap**2 / 4))
-    columns = np.array([cooled.mean + gap / 2, (cooled.variance + heated.variance) / 2, error])
-    window = _hysteresis(gap / np.sqrt(np.minimum(cooled.variance, heated.variance) + 1))
+    window = _hysteresis((heated.mean - cooled.mean) / np.sqrt(np.minimum(cooled.variance, heated.variance) + 1))
+    columns = _averaged(cooled, heated)
+    columns[:3] = smoothed(beta, columns[:3], window)
     if window.any():
-        low, high = (
-            np.where(window, [own.mean, own.variance, own.batches.std(0, ddof=1) / _BATCHES**0.5], columns)
-            for own in (cooled, heated)
-        )
+        low, high = (np.where(window, _averaged(own), columns) for own in (cooled, heated))
         from_low, from_high = _integral(beta, *low[:2]), _integral(beta, *high[:2])
         advantage = (limits[1] - from_high[-1] + from_high) - (limits[0] + from_low)
         beta, columns = _cross(beta, low, high, float(np.interp(0, advantage[window], beta[window])))
-    slopes, variance, error = np.sort(columns[0]), columns[1], columns[2]
-    values, noise = limits[0] + _integral(beta, slopes, variance), error**2 * np.gradient(beta)
+    slopes, (variance, error, raw_error) = np.sort(columns[0]), columns[1:]
+    values, noise = limits[0] + _integral(beta, slopes, variance), raw_error**2 * np.gradient(beta)
     return Table(beta, values, slopes, error, noise, np.full(beta.size, np.nan)).pinned(limits[1])
+
+
+def _averaged(*branches: Branch) -> np.ndarray:
+    """Rows of means, variances and standard errors. The errors come twice: smoothing does not help an integral."""
+    means, variances, batches = (np.vstack(column) for column in zip(*branches, strict=True))
+    error = np.sqrt(np.maximum(batches.var(0, ddof=1) / len(batches), means.var(0)))
+    return np.array([means.mean(0), variances.mean(0), error, error])
 
 
 def _hysteresis(apart: np.ndarray) -> np.ndarray:

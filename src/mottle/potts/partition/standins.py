@@ -93,7 +93,7 @@ def _for_mask(padded: np.ndarray) -> StandIns:
     chosen = np.arange(len(windows))
     while True:
         weights = nnls(offered[:, chosen] * emphasis[:, None], wanted * emphasis, maxiter=10_000)[0]
-        chosen, weights = chosen[weights > 0], weights[weights > 0]
+        chosen, weights = chosen[weights > 1e-9], weights[weights > 1e-9]
         if chosen.size <= _MOST_WINDOWS:
             return [(windows[n], float(weight)) for n, weight in zip(chosen, weights, strict=True)]
         chosen = np.delete(chosen, np.argmin(weights * offered[0, chosen]))
