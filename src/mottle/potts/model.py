@@ -101,8 +101,8 @@ class HierarchicalPotts:
         draws, warmup : int
             The iterations of each chain that are kept, and that are thrown away first.
         cluster_every : int
-            Add a Swendsen-Wang move once in so many iterations; 0 for never. It helps when the noise is so
-            strong that whole regions are in doubt.
+            Add a Swendsen-Wang move once in so many iterations; 0 for never. It is slow, but can change a
+            whole region's level at once.
         threads : int, optional
             They do not change the outcome.
         """
