@@ -118,9 +118,15 @@ def test_the_mesh_degenerates_on_the_papers_lattice():
     assert pickle.loads(pickle.dumps(mesh)).ess == mesh.ess
 
 
-def test_exact_refuses_a_wide_lattice():
-    with pytest.raises(InputError, match="too large"):
-        potts.log_partition((64, 64), 3, 1.0, method="exact")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"method": "exact"}, "too large"), ({"method": "mesh"}, "up to"), ({"effort": 1e9}, "effort")],
+)
+def test_a_job_past_its_limit_is_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        potts.log_partition((10**6, 10**6), 3, 1.0, **options)
+    with pytest.raises(InputError, match=cause):
+        potts.partition_table((10**6, 10**6), 3, **options)
 
 
 class TestCache:

@@ -10,6 +10,7 @@ from mottle.errors import InputError
 from mottle.inputs import numeric
 
 MAX_BETA = 25.0  # three agreeing neighbours then still fit a float32
+MAX_EFFORT = 1e4
 
 
 def real_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
@@ -26,6 +27,11 @@ def positive_number(value: Any, name: str) -> float:
     if real_number(value, name) <= 0:
         raise InputError(f"{name} must be above 0, not {value!r}.")
     return float(value)
+
+
+def checked_effort(effort: Any) -> float:
+    """The factor on the work of a partition function."""
+    return real_number(positive_number(effort, "effort"), "effort", 0, MAX_EFFORT)
 
 
 def one_a_level(values: Any, count: int, name: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mottle.engine import Chain, Plan, Workers, parameters_of, priors_of, run
 from mottle.inputs import Seed, seed_of, thread_count, whole_number
 from mottle.kernels.records import Priors, Trace
-from mottle.potts.checks import MAX_BETA, check_memory, one_a_level, one_of, positive_number, real_number
+from mottle.potts.checks import MAX_BETA, check_memory, checked_effort, one_a_level, one_of, real_number
 from mottle.potts.clusters import move_clusters
 from mottle.potts.partition import Method
 from mottle.potts.partition.methods import METHODS, STANDARD_SEED, table_of
@@ -71,7 +71,7 @@ class HierarchicalPotts:
         if not isinstance(self.noise, InverseGamma):
             known_variances(self.noise, count)
         one_of(self.partition, "partition", METHODS)
-        positive_number(self.effort, "effort")
+        checked_effort(self.effort)
 
     @property
     def count(self) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mottle.engine import Workers
 from mottle.inputs import MAX_PHASES, Seed, seed_of, thread_count, whole_number
-from mottle.potts.checks import MAX_BETA, one_of, positive_number, real_number
+from mottle.potts.checks import MAX_BETA, checked_effort, one_of, real_number
 from mottle.potts.graph import Graph
 from mottle.potts.partition.exact import exact_log_z
 from mottle.potts.partition.mesh import DRAWS, mesh_estimate
@@ -55,7 +55,7 @@ def log_partition(
     """
     graph, levels = Graph.of(shape, mask), whole_number(levels, "levels", 2, MAX_PHASES)
     signed = one_of(method, "method", METHODS) != "integration"
-    beta, effort = real_number(beta, "beta", -MAX_BETA * signed, MAX_BETA), positive_number(effort, "effort")
+    beta, effort = real_number(beta, "beta", -MAX_BETA * signed, MAX_BETA), checked_effort(effort)
     if method == "exact":
         return LogPartition(exact_log_z(graph, levels, np.array([beta]))[0])
     if method == "mesh":
@@ -91,6 +91,6 @@ def partition_table(
         The default gives the table that `HierarchicalPotts` uses, which is cached on disk.
     """
     graph, levels = Graph.of(shape, mask), whole_number(levels, "levels", 2, MAX_PHASES)
-    settings = one_of(method, "method", METHODS), positive_number(effort, "effort"), seed_of(rng)
+    settings = one_of(method, "method", METHODS), checked_effort(effort), seed_of(rng)
     with Workers(thread_count(threads)) as workers:
         return table_of(graph, levels, *settings, workers)

@@ -1,15 +1,19 @@
 """The paper's estimator: importance sampling from a Markov mesh, smoothed over a grid of beta."""
 
+import math
+
 import numpy as np
 from numpy.polynomial import Chebyshev
 
 from mottle.engine import Workers
+from mottle.errors import InputError
 from mottle.kernels.mesh import mesh_log_weights
 from mottle.kernels.simd import LANES
 from mottle.potts.graph import Graph, strides_of, with_free_edges
 from mottle.potts.partition.table import Table
 
 DRAWS = 50
+MAX_SITES = 2**24
 MESH_TOP = 6.0
 _POINTS = 3000
 _FEWEST_POINTS = 100
@@ -17,8 +21,17 @@ _WORK = 2**26  # sites times grid points; a lattice past 150 x 150 gets fewer po
 _DEGREE = 16
 
 
+def check_mesh_size(graph: Graph) -> None:
+    """The mesh visits every site, and is worthless long before its limit."""
+    if math.prod(graph.shape) > MAX_SITES:
+        raise InputError(
+            f'The mesh takes up to {MAX_SITES:,} sites, not a lattice of {graph.shape}; use "integration".'
+        )
+
+
 def mesh_estimate(graph: Graph, levels: int, beta: float, draws: int, rng: np.random.Generator) -> np.ndarray:
     """log Z, its standard error as the weights show it, and their effective sample size."""
+    check_mesh_size(graph)
     inside = with_free_edges(graph.inside)
     keys = rng.integers(2**64, size=-(-draws // LANES), dtype=np.uint64)
     logs = np.concatenate([mesh_log_weights(inside.ravel(), strides_of(inside.shape), levels, beta, k) for k in keys])

@@ -11,7 +11,7 @@ from mottle.potts.graph import Graph
 from mottle.potts.partition.cache import cached
 from mottle.potts.partition.exact import exact_table
 from mottle.potts.partition.integration import integrate
-from mottle.potts.partition.mesh import mesh_table
+from mottle.potts.partition.mesh import check_mesh_size, mesh_table
 from mottle.potts.partition.standins import ring_components, ring_pairs, stand_ins
 from mottle.potts.partition.table import TOP, Table, add
 
@@ -27,6 +27,7 @@ def table_of(graph: Graph, levels: int, method: str, effort: float, seed: int, w
     if method == "exact":
         return exact_table(graph, levels)
     if method == "mesh":
+        check_mesh_size(graph)
         make = partial(mesh_table, graph, levels, effort, seed, workers)
         return _fetch(graph.inside, (method, levels, effort), seed, make)
     rings = stand_ins(graph)
