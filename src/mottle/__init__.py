@@ -11,8 +11,11 @@ _HOMES = {
     "Image": "image",
     "InputError": "errors",
     "Notice": "records",
+    "Options": "segmentation.options",
     "Phase": "records",
     "Result": "result",
+    "apply": "api.reuse",
+    "apply_jointly": "api.reuse",
     "compare": "api.comparison",
     "load": "loading",
     "pool": "api.comparison",
@@ -26,6 +29,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("gmrf", "potts"):
+        return import_module(f"mottle.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mottle' has no attribute {name!r}")
     return getattr(import_module(f"mottle.{_HOMES[name]}"), name)

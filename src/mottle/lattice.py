@@ -38,6 +38,11 @@ def pair_slices(offset: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, 
     return first, second
 
 
+def at_pixels(channels: np.ndarray, pixels: Sequence[np.ndarray]) -> np.ndarray:
+    """The values, (C, n), of a (C, *shape) array at pixels given as an index array an axis."""
+    return np.array([channel[tuple(pixels)] for channel in channels])
+
+
 def edge_pixels(labels: np.ndarray) -> np.ndarray:
     """Where a nearest neighbour has another value."""
     edges = np.zeros(labels.shape, bool)

@@ -1,55 +1,153 @@
-"""From checked images to a fitted model and its posterior."""
+"""From checked images to the parts of their results."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
-from scipy.cluster.vq import kmeans2
 
-from mottle.engine import Chain, Plan, Summary, Target, Workers, parameters_of, priors_of, run
-from mottle.errors import InputError
+from mottle.engine import Workers
+from mottle.engine.convergence import convergence_notices
 from mottle.image import Image
-from mottle.lattice import neighbour_shells
-from mottle.progress import Progress
-from mottle.segmentation.pseudolikelihood import fit_prior, sample_neighbourhoods
+from mottle.lattice import nearest_neighbours
+from mottle.observation.blur import blurred
+from mottle.observation.shading import Shading
+from mottle.progress import Progress, portion
+from mottle.records import Notice
+from mottle.segmentation import preparing
+from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
+from mottle.segmentation.fitting import first_labels
+from mottle.segmentation.guidance import Guidance
+from mottle.segmentation.intervals import fraction_estimate
+from mottle.segmentation.learning import Learned, Study
+from mottle.segmentation.model import Model, Prior
+from mottle.segmentation.options import Options
+from mottle.segmentation.ordering import arrange
+from mottle.segmentation.rehearsing import rehearse
+from mottle.segmentation.sampling import sample_labels
+from mottle.segmentation.scan import Scan, Units
+from mottle.segmentation.starts import Mixture, gaps
+from mottle.segmentation.stored import Fitted
+from mottle.segmentation.summarising import by_phase, label_table, membership, phase_records
+from mottle.segmentation.wording import describe
+
+# The fields of a `Result`, which belongs to a layer above this one.
+Fields = dict[str, Any]
 
 
-def sample_phases(
-    images: Sequence[Image],
-    painted: Sequence[np.ndarray],
-    phases: int,
-    rng: np.random.Generator,
-    workers: Workers,
-    progress: Progress,
-) -> tuple[Summary, np.ndarray, np.ndarray]:
-    """The posterior, with the centre and scale of the units that it is in."""
-    masks = [np.asarray(image.mask) for image in images]
-    pixels = np.concatenate([image.channels[:, mask] for image, mask in zip(images, masks, strict=True)], axis=1)
-    centre, scale = pixels.mean(1, dtype=float), pixels.std(1, dtype=float)
-    if not scale.any():
-        raise InputError("The image is constant, so there is nothing to segment.")
-    scale[scale == 0] = 1
-    data = [
-        np.where(mask, ((image.channels.T - centre) / scale).T, 0).astype(np.float32)
-        for image, mask in zip(images, masks, strict=True)
-    ]
-    ndim = masks[0].ndim
-    smooth = [np.moveaxis(ndimage.gaussian_filter(x, 1, axes=range(1, ndim + 1)), 0, -1) for x in data]
-    points = np.concatenate([rng.choice(x[mask], 10_000) for x, mask in zip(smooth, masks, strict=True)])
-    low, high = np.quantile(points, [0.05, 0.95], axis=0)
-    start = np.linspace(low, high, phases)
-    levels = kmeans2(points, start, 20)[0]
-    labels = [np.square(x[..., None, :] - levels).sum(-1).argmin(-1).astype(np.uint8) for x in smooth]
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Images, with how to run on them."""
 
-    shells = neighbour_shells(ndim, 10 if ndim == 2 else 6, images[0].spacing)
-    parameters = parameters_of(len(images), np.eye(len(shells))[0], levels, 0.25)
-    priors = priors_of(parameters, level_sd=10, noise="pooled", noise_scale=1e-4)
-    target = Target(masks, shells, data=data, free=[own == 0 for own in painted])
-    labels = [np.where(own > 0, own - 1, guess) for own, guess in zip(painted, labels, strict=True)]
-    chain = Chain(target, labels, parameters, rng, priors)
-    for _ in range(5):
-        sample, own = sample_neighbourhoods(chain.labels, shells, phases, rng), chain.parameters
-        own.weights[:], own.bias[:] = fit_prior(sample, own.weights, own.bias[0], 4)
-        chain.advance(10)
-    chains = [Chain(target, chain.labels, chain.parameters, stream, priors) for stream in rng.spawn(2)]
-    return run(chains, Plan(warmup=50, draws=200, max_draws=600), workers, progress), centre, scale
+    images: Sequence[Image]
+    options: Options
+    seed: int
+    workers: Workers
+    progress: Progress
+
+    def segment(self, guidance: Guidance) -> list[Fields]:
+        """Learn a model, then sample the labels under it."""
+        rng = np.random.default_rng(self.seed)
+        exact = preparing.exact_levels(self.images, guidance.phases)
+        plain = exact is not None and guidance.labels is None and guidance.means is None
+        job = replace(self, options=_NOTHING_TO_MEND) if exact is not None else self._without_padding()
+        units = preparing.choose_units(job.images)
+        job, scans = job._scanned(units)
+        scans = [guidance.attach(scan, n) for n, scan in enumerate(scans)]
+        if exact is not None and plain:
+            learned = _noiseless(units.working(exact.T).T.astype(float), scans)
+        else:
+            means = None if guidance.means is None else units.working(guidance.means.T).T.astype(float)
+            learned = Study(scans, self.images[0].spacing, self.options, rng).learn(
+                guidance, means, portion(self.progress, 0, 0.3)
+            )
+        fitted = arrange(learned.model, units, guidance)
+        notices = tuple(diagnose_fit(fitted, learned.patches, learned.patch_labels, rng))
+        mapping = {
+            **fitted.to_mapping(),
+            "description": describe(fitted, learned.shadings, learned.lengths, self.images[0]),
+        }
+        if learned.lengths:
+            mapping["phase_count_evidence"] = {str(phases): length for phases, length in learned.lengths.items()}
+        return job._sample(scans, fitted, learned, rng, mapping, [notices] * len(scans))
+
+    def apply(self, fitted: Fitted, mapping: dict[str, Any]) -> list[Fields]:
+        """Sample the labels under a stored model. Only each image's shading and exposure are learned."""
+        rng = np.random.default_rng(self.seed)
+        job = replace(self, options=replace(self.options, fix_means=True))
+        job, scans = job._without_padding()._scanned(fitted.units)
+        self.progress("Evening out", 0)
+        learned = Study(scans, self.images[0].spacing, self.options, rng).adapt(fitted.model)
+        parts = zip(scans, learned.shadings, learned.labels, strict=True)
+        notices = [tuple(diagnose_reuse(fitted, scan.evened(shading), own, rng)) for scan, shading, own in parts]
+        return job._sample(scans, fitted, learned, rng, mapping, notices)
+
+    def _without_padding(self) -> "Job":
+        return replace(self, images=list(map(preparing.without_padding, self.images))) if self.options.padding else self
+
+    def _scanned(self, units: Units) -> tuple["Job", list[Scan]]:
+        found = [preparing.to_scan(image, units, self.options) for image in self.images]
+        images = [
+            replace(image, notices=image.notices + own) for image, (_, own) in zip(self.images, found, strict=True)
+        ]
+        return replace(self, images=images), [scan for scan, _ in found]
+
+    def _sample(
+        self,
+        scans: list[Scan],
+        fitted: Fitted,
+        learned: Learned,
+        rng: np.random.Generator,
+        mapping: dict[str, Any],
+        notices: Sequence[tuple[Notice, ...]],
+    ) -> list[Fields]:
+        scans[:] = [scan.evened(shading) for scan, shading in zip(scans, learned.shadings, strict=True)]
+        summary = sample_labels(
+            scans, fitted.model, learned.labels, self.options, rng, self.workers, portion(self.progress, 0.3, 1)
+        )
+        rehearsals = partial(rehearse, fitted, learned.patches, learned.patch_labels, self.images[0].spacing, self.seed)
+        shared = {
+            "phases": phase_records(fitted, summary),
+            "convergence": summary.convergence,
+            "model": mapping,
+            "settings": {"seed": self.seed, "phases": len(fitted.labels), **_changed(self.options)},
+            "rehearse": cache(rehearsals) if learned.patches and len(fitted.model.levels) > 1 else None,
+        }
+        results, fractions = [], summary.fractions @ membership(fitted).T
+        for n, (image, scan) in enumerate(zip(self.images, scans, strict=True)):
+            probabilities, labels = by_phase(fitted, summary.probabilities[n], scan.mask)
+            own = {
+                "image": image,
+                "labels": labels,
+                "probabilities": probabilities,
+                "fractions": fraction_estimate(fitted, fractions[:, :, n], probabilities, labels, scan),
+                "draws": label_table(fitted)[summary.draws[n]],
+                "warnings": (*image.notices, *notices[n], *convergence_notices(summary.convergence)),
+                "instrument": partial(_record, fitted, learned.shadings[n], scan.mask),
+            }
+            results.append(shared | own)
+        return results
+
+
+_NOTHING_TO_MEND = Options(padding=False, clipping=False, outliers=False, fix_means=True)
+
+
+def _noiseless(levels: np.ndarray, scans: Sequence[Scan]) -> Learned:
+    """Each value is a phase, and no neighbour has a say."""
+    ndim, classes, variance = scans[0].mask.ndim, np.arange(len(levels)), float(gaps(levels).min() / 1e3) ** 2
+    prior = Prior(nearest_neighbours(ndim), np.zeros(1))
+    model = Model(levels, np.full(levels.shape, variance), classes, np.zeros(len(levels)), prior, (0.0,) * ndim)
+    labels = [first_labels(scan, scan.values, Mixture(levels, model.bias, 1), classes) for scan in scans]
+    return Learned(model, [Shading.none(levels.shape[1])] * len(scans), labels)
+
+
+def _record(fitted: Fitted, shading: Shading, mask: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    """What the instrument makes of a clean image, (channel, *shape), less its noise."""
+    working = np.nan_to_num(fitted.units.working(clean))
+    return fitted.units.recorded(shading.apply(blurred(working, fitted.model.blur, mask)))
+
+
+def _changed(options: Options) -> dict[str, Any]:
+    defaults = asdict(Options())
+    return {name: value for name, value in asdict(options).items() if value != defaults[name]}

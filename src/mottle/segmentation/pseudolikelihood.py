@@ -8,7 +8,10 @@ import numpy as np
 from mottle.kernels.records import OUTSIDE
 from mottle.lattice import Shell, edge_pixels
 
-_SAMPLED_SITE_PHASES = 30_000
+_SAMPLED_SITE_PHASES = 24_000
+_NEWTON_STEPS = 10
+_RIDGE = 7.5e-4
+_BIAS_RIDGE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Neighbourhoods:
     labels: np.ndarray  # (n,)
     counts: np.ndarray  # (shell, K, n)
     weights: np.ndarray  # (n,): the number of sites that each stands for
+    edges: int  # sites at an edge, sampled or not
 
     def log_conditionals(self, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
         """(K, n)"""
@@ -37,11 +41,12 @@ def sample_neighbourhoods(
     offsets = np.concatenate([halves, -halves])
     membership = np.tile(np.repeat(np.eye(len(shells), dtype=np.float32), list(map(len, shells)), axis=1), 2)
     quota = max(_SAMPLED_SITE_PHASES // (2 * phases * len(labels)), 20)
-    own, around, weights = [], [], []
+    own, around, weights, at_edges = [], [], [], 0
     for image in labels:
         reach = np.abs(halves).max()
         padded = np.pad(image, reach, constant_values=OUTSIDE)
         inside, edges = padded != OUTSIDE, np.pad(edge_pixels(image), reach)
+        at_edges += int(np.count_nonzero(inside & edges))
         for stratum in np.flatnonzero(inside & edges), np.flatnonzero(inside & ~edges):
             sites = stratum if stratum.size <= quota else stratum[rng.integers(stratum.size, size=quota)]
             own.append(padded.take(sites))
@@ -49,30 +54,33 @@ def sample_neighbourhoods(
             weights.append(np.full(sites.size, stratum.size / max(sites.size, 1)))
     neighbours = np.concatenate(around, axis=1)
     counts = np.stack([membership @ (neighbours == phase).astype(np.float32) for phase in range(phases)], axis=1)
-    return Neighbourhoods(np.concatenate(own), counts.astype(float), np.concatenate(weights))
+    return Neighbourhoods(np.concatenate(own), counts.astype(float), np.concatenate(weights), at_edges)
 
 
-def fit_prior(
-    sample: Neighbourhoods, weights: np.ndarray, bias: np.ndarray, steps: int = 2
-) -> tuple[np.ndarray, np.ndarray]:
-    """Newton steps from `weights` and `bias` toward the maximum of the penalised pseudo-likelihood."""
+def fit_weights(sample: Neighbourhoods) -> tuple[np.ndarray, np.ndarray]:
+    """The shells' weights and the phases' biases at the maximum of the penalised pseudo-likelihood.
+
+    Smooth labels can be predicted perfectly, so the penalty grows with the edges rather than fading.
+    """
     shells, phases, _ = sample.counts.shape
-    centre = np.zeros(shells + phases)
-    centre[0] = 1.0
-    stiffness = np.concatenate([np.full(shells, 10.0), np.full(phases, 10.0)])
+    sizes = sample.counts.sum(1).max(1)
+    stiffness = 1 + sample.edges * np.append(_RIDGE * sizes, np.full(phases, _BIAS_RIDGE))
+    stiffness[0] *= 0.3
 
     def objective(point: np.ndarray) -> float:
-        return sample.log_likelihood(point[:shells], point[shells:]) - stiffness @ (point - centre) ** 2 / 2
+        return sample.log_likelihood(point[:shells], point[shells:]) - stiffness @ point**2 / 2
 
-    point = np.concatenate([weights, bias])
+    point = np.eye(shells + phases)[0]
     height = objective(point)
-    for _ in range(steps):
+    for _ in range(_NEWTON_STEPS):
         gradient, information = _derivatives(sample, point[:shells], point[shells:])
-        step = np.linalg.solve(information + np.diag(stiffness), gradient - stiffness * (point - centre))
+        step = np.linalg.solve(information + np.diag(stiffness), gradient - stiffness * point)
         for length in 0.5 ** np.arange(8):
             if (reached := objective(point + length * step)) >= height:
                 point, height = point + length * step, reached
                 break
+        if np.abs(step).max() < 0.05:
+            break
     return point[:shells], point[shells:]
 
 

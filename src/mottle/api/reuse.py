@@ -1,0 +1,67 @@
+"""A model that was learned once, used on new images."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from mottle import inputs
+from mottle.api.intensity import apply_intensities
+from mottle.errors import InputError
+from mottle.image import Image
+from mottle.io import read_json
+from mottle.progress import Progress
+from mottle.result import Result
+from mottle.segmentation.options import Options
+
+Source = Result | Mapping[str, Any] | str | PathLike[str]
+
+
+def apply(model: Source, image: ArrayLike | Image, *, mask: ArrayLike | None = None, **keywords: Any) -> Result:
+    """Segment one image with an earlier model. The keywords are those of `apply_jointly`."""
+    return apply_jointly(model, [image], mask=[mask], **keywords)[0]
+
+
+def apply_jointly(
+    model: Source,
+    images: Sequence[ArrayLike | Image],
+    *,
+    mask: Sequence[ArrayLike | None] | None = None,
+    spacing: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    options: Options | None = None,
+    rng: inputs.Seed = None,
+    threads: int | None = None,
+    progress: bool | Progress = False,
+) -> list[Result]:
+    """Segment images with an earlier model of grey levels or of textures, whose labels keep their meaning.
+
+    `model` is a result, its `model`, a model.json or the folder that holds one. The other keywords are
+    those of `segment_jointly`. Of `options`, those on blur, noise and smoothness are the model's to say.
+    """
+    mapping, checked = _mapping(model), inputs.as_images(images, mask, spacing, channel_axis)
+    if mapping.get("kind") == "texture":
+        from mottle.api.texture import apply_textures
+
+        if options not in (None, Options()):
+            raise InputError("A model of textures takes no options.")
+        return apply_textures(mapping, checked, rng=rng, threads=threads, progress=progress)
+    if mapping.get("kind") != "intensity":
+        raise InputError("This is no model from `segment` or `segment_texture`; those are saved as model.json.")
+    if isinstance(options, Options) and (options.blur, options.noise, options.smoothness) != (None, None, None):
+        raise InputError("The blur, noise and smoothness of a stored model cannot be changed.")
+    return apply_intensities(mapping, checked, options, rng, threads, progress)
+
+
+def _mapping(model: Source) -> Mapping[str, Any]:
+    if isinstance(model, Result):
+        return model.model
+    if isinstance(model, Mapping):
+        return model
+    if not isinstance(model, str | PathLike):
+        raise InputError(f"The model must be a result, its model or a path, not {type(model).__name__}.")
+    path = Path(model)
+    stored = read_json(path / "model.json" if path.is_dir() else path)
+    return {name: value for name, value in stored.items() if name != "format"}

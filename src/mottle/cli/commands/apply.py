@@ -1,0 +1,38 @@
+"""`mottle apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import mottle
+from mottle.cli.modelling import Handling
+from mottle.cli.options import Inputs, Run
+from mottle.errors import InputError
+
+
+def command(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model.json, or the folder of results that holds one.")],
+    inputs: Inputs,
+    run: Run,
+    handling: Handling,
+) -> None:
+    """Segment new images with the model of an earlier run, so that its labels keep their meaning."""
+    from mottle.cli.segmenting import segment_files
+
+    if inputs.scribbles:
+        raise InputError("A stored model takes no scribbles; give them to `mottle segment` or `mottle texture`.")
+    options = handling.options()
+    segment_files(
+        inputs,
+        run,
+        lambda opened, progress: mottle.apply_jointly(
+            model,
+            opened.images,
+            mask=opened.masks,
+            options=options,
+            rng=run.seed,
+            threads=run.threads,
+            progress=progress,
+        ),
+    )

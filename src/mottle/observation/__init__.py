@@ -1,0 +1,1 @@
+"""How an instrument turns phases into an image: blur, noise, shading and clipping."""

@@ -1,0 +1,49 @@
+"""A separable Gaussian point spread, given by its variance in squared pixels along each axis."""
+
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+
+import numpy as np
+from scipy import ndimage
+
+MAX_WIDTH = 6.0
+
+Variances = Sequence[float] | np.ndarray
+
+
+@lru_cache(256)
+def point_spread(variance: float) -> np.ndarray:
+    """A sampled Gaussian with exactly this variance, so that a width under a pixel still means something."""
+    reach = max(1, int(np.ceil(3.3 * variance**0.5)))
+    squares = np.arange(-reach, reach + 1) ** 2
+    widths = np.linspace(0.1, 0.6 + 1.1 * variance**0.5, 200)
+    trials = np.exp(-squares / (2 * widths[:, None] ** 2))
+    taps = np.exp(-squares / (2 * np.interp(variance, trials @ squares / trials.sum(1), widths) ** 2))
+    return taps / taps.sum()
+
+
+def blurred(array: np.ndarray, variances: Variances, mask: np.ndarray | None = None) -> np.ndarray:
+    """Blur the last axes of a float32 array. With a mask, only the pixels inside it are averaged."""
+    if not np.any(variances):
+        return array
+    if mask is not None and not mask.all():
+        return blurred(array * mask, variances) / np.maximum(blurred(mask.astype(np.float32), variances), 1e-6)
+    for axis, variance in enumerate(variances, array.ndim - len(variances)):
+        if variance > 0:
+            array = ndimage.correlate1d(array, point_spread(float(variance)), axis)
+    return array
+
+
+def transfer(variances: Variances, shape: Sequence[int]) -> np.ndarray:
+    """The blur's gain at the frequencies of `rfftn`."""
+    gains = []
+    for axis, (variance, size) in enumerate(zip(variances, shape, strict=True)):
+        taps = point_spread(float(variance))
+        cycles = np.fft.rfftfreq(size) if axis == len(shape) - 1 else np.fft.fftfreq(size)
+        gains.append(np.cos(2 * np.pi * np.outer(cycles, np.arange(len(taps)) - len(taps) // 2)) @ taps)
+    return reduce(np.multiply.outer, [gain.astype(np.float32) for gain in gains])
+
+
+def widening(array: np.ndarray, axis: int) -> np.ndarray:
+    """How a blurred array changes with the blur's variance along one axis, by the heat equation."""
+    return ndimage.correlate1d(array, [0.5, -1, 0.5], axis)

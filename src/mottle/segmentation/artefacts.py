@@ -1,0 +1,63 @@
+"""Pixels that are no measurement of the specimen: padding, and isolated wild values."""
+
+import numpy as np
+from scipy import ndimage
+
+from mottle.lattice import edge_pixels, pair_slices
+
+_LEAST_BORDER_SHARE = 0.08
+
+
+def find_padding(channels: np.ndarray, mask: np.ndarray) -> np.ndarray | None:
+    """A region of one exact value at the border of an otherwise noisy image, if there is one."""
+    border = np.ones(mask.shape, bool)
+    border[tuple(slice(1, -1) if n > 2 else slice(None) for n in mask.shape)] = False
+    if not (border & mask).any():
+        return None
+    rim = channels[:, border & mask]
+    values, counts = np.unique(rim[0], return_counts=True)
+    if counts.max() < _LEAST_BORDER_SHARE * border.sum():
+        return None
+    value = np.median(rim[:, rim[0] == values[counts.argmax()]], axis=1)
+    same = mask & (value == channels.T).all(-1).T
+    # Noise gives a common value here and there, but no solid region of it.
+    solid = same & ~edge_pixels(same) | same & border & ~edge_pixels(same | ~border)
+    regions, _ = ndimage.label(solid)
+    padding = np.isin(regions, np.unique(regions[border & solid]))
+    if (padding & border).sum() < _LEAST_BORDER_SHARE * border.sum() or padding.sum() < 0.9 * solid.sum():
+        return None
+    padding = ndimage.binary_dilation(padding, iterations=2, mask=same)
+    rest = mask & ~padding
+    # A saturated phase that percolates has far more surface than the outline of a specimen has.
+    simple = np.count_nonzero(edge_pixels(padding) & rest) < 1.5 * border.sum()
+    return padding if simple and equal_neighbours(channels, rest) < 0.8 else None
+
+
+def equal_neighbours(channels: np.ndarray, mask: np.ndarray) -> float:
+    """The share of adjacent pairs in the mask that have exactly one value."""
+    first, second = pair_slices(np.eye(mask.ndim, dtype=int)[np.argmax(mask.shape)].tolist())
+    pairs = mask[first] & mask[second]
+    equal = (channels[:, *first] == channels[:, *second]).all(0)
+    return np.count_nonzero(equal & pairs) / pairs.sum() if pairs.any() else 1.0
+
+
+def despeckled(values: np.ndarray) -> np.ndarray:
+    """The median of three along each axis in turn, which is far quicker than a full median filter."""
+    for axis in np.flatnonzero(np.array(values.shape) > 2):
+        padded = np.moveaxis(np.pad(values, [(int(n == axis),) * 2 for n in range(values.ndim)], "reflect"), axis, 0)
+        low, high = np.minimum(padded[:-2], padded[2:]), np.maximum(padded[:-2], padded[2:])
+        values = np.moveaxis(np.clip(padded[1:-1], low, high, out=low), 0, axis)
+    return values
+
+
+def mend_outliers(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Give isolated pixels that no phase could explain their neighbours' value, in place, and say which they were."""
+    calm = despeckled(values)
+    departure = np.abs(values - calm)
+    sample = departure[mask][:: max(1, mask.size // 100_000)]
+    low, high = np.quantile(calm[mask][:: max(1, mask.size // 1_000_000)], [5e-4, 1 - 5e-4])
+    noise = np.quantile(sample, 0.75) / 1.05
+    margin = max(2.5 * noise, 0.15 * (high - low))
+    wild = mask & ((values < low - margin) | (values > high + margin)) & (departure > max(5.5 * noise, margin))
+    values[wild] = calm[wild]
+    return wild

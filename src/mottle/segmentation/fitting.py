@@ -1,0 +1,97 @@
+"""Learning a model on patches, by alternating between labels and everything else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mottle.kernels.records import OUTSIDE
+from mottle.segmentation.imaging import fit_levels_and_blur, fit_noise
+from mottle.segmentation.model import Model, Prior
+from mottle.segmentation.options import Options
+from mottle.segmentation.posterior import Labels, Posterior, most_visited
+from mottle.segmentation.scan import Scan
+from mottle.segmentation.starts import Mixture
+
+_FIRST_BLUR = 0.5
+_SWEEPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model in the making, with its most probable labels."""
+
+    model: Model
+    labels: Labels
+    rounds: int = 0
+
+    def shares(self) -> np.ndarray:
+        counts = np.sum([np.bincount(own.ravel(), minlength=OUTSIDE + 1) for own in self.labels], axis=0)
+        return counts[: len(self.model.levels)] / counts[:OUTSIDE].sum()
+
+
+def first_labels(scan: Scan, smooth: np.ndarray, mixture: Mixture, owners: np.ndarray) -> np.ndarray:
+    """Each pixel's likeliest class in the smoothed image, among those that paint and prior allow."""
+    scores = mixture.scores(smooth)
+    if scan.log_prior is not None:
+        scores += scan.log_prior[owners]
+    if scan.painted is not None:
+        for score, owner in zip(scores, owners, strict=True):
+            score[(scan.painted > 0) & (scan.painted != owner + 1)] = -np.inf
+    return most_visited(scores, scan.mask)
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """The patches, and the steps that improve a fit to them."""
+
+    scans: Sequence[Scan]
+    smooth: Sequence[np.ndarray]
+    prior: Prior
+    options: Options
+
+    def start(self, mixture: Mixture, owners: np.ndarray, rng: np.random.Generator) -> Fit:
+        ndim = self.scans[0].mask.ndim
+        blur = self.options.blur_variances(ndim) or (_FIRST_BLUR * (len(owners) > 1),) * ndim
+        variances = np.full(mixture.levels.shape, mixture.variance)
+        model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), self.prior, blur)
+        labels = [first_labels(*own, mixture, owners) for own in zip(self.scans, self.smooth, strict=True)]
+        return Fit(fit_noise(self.scans, model, labels, self.options, rng, limit=2), labels)
+
+    def improve(self, fit: Fit, rounds: int, rng: np.random.Generator) -> Fit:
+        """Up to `rounds` more rounds; fewer if the model has settled."""
+        for _ in range(rounds):
+            before, fit = fit.model, self._round(fit, rng)
+            if fit.rounds > 3 and _settled(before, fit.model):
+                break
+        return fit
+
+    def _round(self, fit: Fit, rng: np.random.Generator) -> Fit:
+        posterior = Posterior(self.scans, fit.model)
+        chain = posterior.chain(fit.labels, rng)
+        if fit.rounds in (0, 2):
+            posterior.anneal(chain, 2 * _SWEEPS)
+        counts = posterior.visit(chain, _SWEEPS)
+        labels = [most_visited(own, scan.mask) for own, scan in zip(counts, self.scans, strict=True)]
+        model = fit_levels_and_blur(self.scans, fit.model, labels, self.options, rng)
+        # Noise that is granted too much power too early hides the phases for good, so its cap rises slowly.
+        model = fit_noise(self.scans, model, labels, self.options, rng, limit=3.0 ** (fit.rounds + 1))
+        return Fit(model, labels, fit.rounds + 1)
+
+
+def _settled(before: Model, after: Model) -> bool:
+    ceilings = [1.0 if model.correlation is None else model.correlation.ceiling for model in (before, after)]
+    return bool(
+        np.abs(after.levels - before.levels).max() <= 0.006 * after.contrast()
+        and np.abs(np.sqrt(after.blur) - np.sqrt(before.blur)).max() < 0.04
+        and ceilings[1] < 1.2 * ceilings[0]
+    )
+
+
+def without(fit: Fit, lost: int) -> Fit:
+    """The fit with one class's pixels given to the class of the nearest level."""
+    kept = np.delete(np.arange(len(fit.model.levels)), lost)
+    table = np.full(OUTSIDE + 1, OUTSIDE, np.uint8)
+    table[kept] = range(len(kept))
+    table[lost] = np.linalg.norm(fit.model.levels[kept] - fit.model.levels[lost], axis=1).argmin()
+    return replace(fit, model=fit.model.keeping(kept), labels=[table[own] for own in fit.labels])

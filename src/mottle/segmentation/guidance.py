@@ -1,0 +1,128 @@
+"""What the user says of the phases: their number, strokes, grey levels, prior maps and names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mottle import inputs
+from mottle.errors import InputError
+from mottle.image import Image
+from mottle.segmentation.scan import Scan
+
+_LEAST_PRIOR = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Guidance:
+    """Checked guidance. Phases are rows from 0; the lists have an entry, perhaps None, for each image."""
+
+    phases: int | None
+    labels: tuple[int, ...] | None  # each row's label, if the guidance fixes them
+    painted: list[np.ndarray | None]  # the row, from 1; 0 where unpainted
+    priors: list[np.ndarray | None]
+    means: np.ndarray | None  # (phase, recorded channel)
+    names: tuple[str, ...] | None
+
+    def attach(self, scan: Scan, image: int) -> Scan:
+        """The scan with this image's strokes and prior."""
+        prior = self.priors[image]
+        if prior is not None:
+            prior = prior.astype(np.float32)
+            prior[:, ~scan.mask] = 1
+            prior = np.log(np.maximum(prior / np.maximum(prior.sum(0), 1e-30), _LEAST_PRIOR))
+        return replace(scan, painted=self.painted[image], log_prior=prior)
+
+    @property
+    def painted_rows(self) -> np.ndarray:
+        found = [np.flatnonzero(np.bincount(own.ravel())[1:]) for own in self.painted if own is not None]
+        return np.unique(np.concatenate([*found, np.zeros(0, int)]))
+
+    @property
+    def has_prior(self) -> bool:
+        return any(prior is not None for prior in self.priors)
+
+
+def check_guidance(
+    images: Sequence[Image], phases: Any, scribbles: Any, means: Any, prior: Any, names: Any
+) -> Guidance:
+    """`scribbles` and `prior` are lists with an entry for each image."""
+    strokes = [
+        None if own is None else inputs.as_scribbles(own, image.shape) * np.asarray(image.mask)
+        for image, own in zip(images, inputs.one_each(scribbles, len(images), "scribbles"), strict=True)
+    ]
+    priors = [_prior(*own) for own in zip(inputs.one_each(prior, len(images), "prior"), images, strict=True)]
+    means, names = _means(means, len(images[0].channels)), _names(names)
+    given = {"phases": phases, "means": _length(means), "names": _length(names)}
+    given |= {f"prior {n + 1}" if len(priors) > 1 else "prior": _length(own) for n, own in enumerate(priors)}
+    counts = {
+        name: inputs.whole_number(count, name if name == "phases" else f"The length of {name}", 2, inputs.MAX_PHASES)
+        for name, count in given.items()
+        if count is not None
+    }
+    if len(set(counts.values())) > 1:
+        raise InputError(f"The number of phases is unclear: {', '.join(f'{k} gives {n}' for k, n in counts.items())}.")
+    phases = next(iter(counts.values()), None)
+
+    numbers = sorted(
+        {int(n) for own in strokes if own is not None for n in np.flatnonzero(np.bincount(own.ravel())) if n}
+    )
+    if not numbers:
+        if scribbles is not None and any(own is not None for own in strokes):
+            raise InputError("The scribbles are empty: no pixel within the mask is painted.")
+        labels = tuple(range(1, phases + 1)) if phases and any(own is not None for own in priors) else None
+        return Guidance(phases, labels, [None] * len(images), priors, means, names)
+    labels = _painted_labels(numbers, phases)
+    rows = np.zeros(256, np.uint8)
+    rows[list(labels)] = range(1, len(labels) + 1)
+    return Guidance(len(labels), labels, [None if own is None else rows[own] for own in strokes], priors, means, names)
+
+
+def _painted_labels(numbers: list[int], phases: int | None) -> tuple[int, ...]:
+    if phases is None and not 2 <= len(numbers) <= inputs.MAX_PHASES:
+        raise InputError(
+            f"The scribbles hold {len(numbers)} value(s); paint from 2 to {inputs.MAX_PHASES} phases, or give phases."
+        )
+    if phases is None or phases == len(numbers):
+        return tuple(numbers)
+    if numbers[-1] > phases:
+        raise InputError(f"The scribbles hold the value {numbers[-1]}, but there are only {phases} phases.")
+    return tuple(range(1, phases + 1))
+
+
+def _length(values: Any) -> int | None:
+    return None if values is None else len(values)
+
+
+def _prior(prior: Any, image: Image) -> np.ndarray | None:
+    if prior is None:
+        return None
+    chances = inputs.numeric(prior, "prior")
+    if chances.shape[1:] != image.shape:
+        raise InputError(f"prior has shape {chances.shape}, but must be (phases, {', '.join(map(str, image.shape))}).")
+    if not np.all((np.isfinite(chances) & (chances >= 0)) | ~np.asarray(image.mask)):
+        raise InputError("prior must hold probabilities, but has a negative or missing value.")
+    return chances
+
+
+def _means(means: Any, channels: int) -> np.ndarray | None:
+    if means is None:
+        return None
+    levels = inputs.numeric(means, "means").astype(float)
+    levels = levels[:, None] if levels.ndim == 1 else levels
+    if levels.shape[1:] != (channels,) or not np.isfinite(levels).all():
+        raise InputError(f"means must give each phase {channels} finite number(s), one for each channel.")
+    if len(np.unique(levels, axis=0)) < len(levels):
+        raise InputError("Two of the means are equal, so their phases could not be told apart.")
+    return levels
+
+
+def _names(names: Any) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or not isinstance(names, Sequence) or not all(isinstance(n, str) and n for n in names):
+        raise InputError("names must be a list with a name for each phase.")
+    if len(set(names)) < len(names):
+        raise InputError("Two phases have the same name.")
+    return tuple(names)

@@ -1,0 +1,116 @@
+"""A model and some scans, put to the engine."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mottle.engine import Chain, Target, parameters_of, priors_of
+from mottle.kernels.records import OUTSIDE
+from mottle.observation.clipping import draw_beyond
+from mottle.segmentation.model import Model
+from mottle.segmentation.scan import Scan
+
+Labels = Sequence[np.ndarray]
+
+_HOTTEST = 0.45
+_ANNEALING_STEPS = 8
+_FARTHEST_RESIDUAL = 4.0
+
+
+class Posterior:
+    """The distribution of the labels of `scans`. With `free_levels`, levels and noise are sampled where they can be."""
+
+    def __init__(self, scans: Sequence[Scan], model: Model, free_levels: bool = False) -> None:
+        self.scans, self.model = scans, model
+        priors = [scan.log_prior for scan in scans]
+        fields = None
+        if any(prior is not None for prior in priors):
+            blank = (np.broadcast_to(np.float32(0), (len(model.owners), *scan.mask.shape)) for scan in scans)
+            fields = [empty if own is None else own[model.owners] for own, empty in zip(priors, blank, strict=True)]
+        self.target = Target(
+            [scan.mask for scan in scans],
+            model.prior.shells,
+            data=None if model.coupled else [scan.values for scan in scans],
+            field=fields,
+            free=[scan.mask if scan.painted is None else scan.painted == 0 for scan in scans],
+            support=model.coupling.stencil != 0 if model.coupled else None,
+        )
+        variances = model.variances * (model.tempering or 1)
+        self._parameters = parameters_of(len(scans), model.prior.weights, model.levels, variances, model.bias)
+        self._priors = priors_of(self._parameters)
+        if free_levels and not model.coupled and model.tempering is None:
+            self._priors = priors_of(
+                self._parameters,
+                level_mean=model.levels,
+                level_sd=max(model.contrast(), 1e-3) / 4,
+                noise="by phase" if model.by_phase else "pooled",
+                noise_shape=2,
+                noise_scale=2 * model.variances.mean(0),
+            )
+
+    @property
+    def needs_refresh(self) -> bool:
+        return self.model.coupled or any(scan.clipped is not None for scan in self.scans)
+
+    def chain(self, labels: Labels, rng: np.random.Generator) -> Chain:
+        chain = Chain(self.target, labels, self._parameters, rng, self._priors)
+        self.refresh(chain)
+        return chain
+
+    def refresh(self, chain: Chain) -> None:
+        """Renew the values that no detector recorded: those clipped, and those beyond the mask."""
+        if not self.needs_refresh:
+            return
+        model, labels = self.model, chain.labels
+        if chain.priors.level_sd.any():
+            model = replace(model, levels=chain.parameters.levels, variances=chain.parameters.variances)
+        pairs = list(zip(self.scans, labels, strict=True))
+        if model.coupled:
+            limit = np.float32(_FARTHEST_RESIDUAL * np.sqrt(model.variances.mean()) + model.contrast())
+            residuals = (residual(scan, model, own, chain.rng).clip(-limit, limit) for scan, own in pairs)
+            chain.couple(model.coupling.stencil, [model.coupling.gradient(own) for own in residuals])
+        else:
+            chain.observe([completed(scan, model, own, model.painting(own), chain.rng) for scan, own in pairs])
+
+    def anneal(self, chain: Chain, sweeps: int) -> None:
+        """Weaken the prior and bring it back, which frees the chain from the shapes that it started with."""
+        chain.priors = priors_of(self._parameters)
+        for strength in np.linspace(_HOTTEST, 1, _ANNEALING_STEPS):
+            chain.parameters.weights[:] = strength * self.model.prior.weights
+            chain.advance(-(-sweeps // _ANNEALING_STEPS))
+        chain.priors = self._priors
+
+    def visit(self, chain: Chain, sweeps: int) -> list[np.ndarray]:
+        """How often each pixel takes each class, (class, *shape), in up to 255 more sweeps."""
+        chain.state.counts.fill(0)
+        chain.advance(sweeps)
+        return self.target.layout.unpack(chain.state.counts)
+
+
+def most_visited(counts: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Labels from counts or probabilities. A running maximum is several times quicker than `argmax` over planes."""
+    labels, best = np.zeros(mask.shape, np.uint8), counts[0].copy()
+    for index, count in enumerate(counts[1:], 1):
+        np.maximum(labels, (count > best) * np.uint8(index), out=labels)
+        np.maximum(best, count, out=best)
+    labels[~mask] = OUTSIDE
+    return labels
+
+
+def completed(
+    scan: Scan, model: Model, labels: np.ndarray, expected: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The scan's values, with a draw in place of each clipped one."""
+    if scan.clipped is None:
+        return scan.values
+    values, at = scan.values.copy(), np.flatnonzero(scan.clipped)
+    sd = np.sqrt(model.variances[labels.flat[at], 0])
+    values.flat[at] = draw_beyond(values.flat[at], scan.clipped.flat[at], expected.flat[at], sd, rng)
+    return values
+
+
+def residual(scan: Scan, model: Model, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What the labels leave unexplained, (C, *shape); 0 outside the mask."""
+    expected = model.expected(labels, scan.mask)
+    return (completed(scan, model, labels, expected, rng) - expected) * scan.mask
