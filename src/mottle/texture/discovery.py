@@ -56,7 +56,8 @@ def _alike(trainer: Trainer, labels: Labels, count: int) -> tuple[int, int] | No
     np.fill_diagonal(ratios, np.inf)
     first, second = np.unravel_index(ratios.argmin(), ratios.shape)
     # The regions were chosen to differ, and the more cells there are the more room there was to choose.
-    return (int(first), int(second)) if ratios.min() < _CHANCE * min(sizes.sum(), 4096) ** 0.3 else None
+    excess = max(_CHANCE * min(sizes.sum(), 4096) ** 0.3 - 1, 0.5) / np.sqrt(len(model.view.units.matrix))
+    return (int(first), int(second)) if ratios.min() < 1 + excess else None
 
 
 def _cheapest_merge(trainer: Trainer, labels: Labels, count: int) -> tuple[int, int]:

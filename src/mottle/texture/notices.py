@@ -18,9 +18,8 @@ def notices_of(
     image: Image, found: Segmentation, labels: Sequence[int], fractions: Estimate, model: Mapping[str, Any]
 ) -> Iterator[Notice]:
     yield from image.notices
-    for label, fraction in zip(labels, fractions.value, strict=True):
-        if fraction == 0:
-            yield Notice("absent-phase", f"Texture {label} was not found in this image; its fraction is 0.")
+    if absent := [str(label) for label, fraction in zip(labels, fractions.value, strict=True) if fraction == 0]:
+        yield Notice("absent-phase", f"No region of texture {' or '.join(absent)} was found in this image.")
     doubt = 1 - found.probabilities.max(0).sum(dtype=float) / np.count_nonzero(found.classes)
     if doubt > _MOST_DOUBT:
         message = f"The textures are hard to tell apart: about {doubt:.0%} of the pixels may have the wrong label."

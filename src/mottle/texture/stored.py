@@ -18,7 +18,7 @@ _DESCRIPTIONS = {
     "rich": "Each texture is a heavy-tailed autoregression at several resolutions, joined with a linear discriminant "
     "on local statistics.",
     "gmrf": "Each texture is one Gauss-Markov random field, whose coarse parameters are derived from its fine ones.",
-    "number": "The textures were found from their number alone.",
+    "number": "The textures were found from their number alone; the intervals assume that they are the ones meant.",
     "scribbles": "The textures were learned from painted strokes.",
     "patches": "The textures were learned from samples of them.",
     "fields": "The textures were given as Gauss-Markov random fields.",
