@@ -6,7 +6,7 @@ from mottle.kernels.texture import pass_messages
 from mottle.lattice import pair_slices
 
 MAX_PASSES = 60
-# Passes stop when fewer than this share of the labels change.
+# Passes stop when fewer than this share of all the labels change.
 _SETTLED = 1e-3
 
 
@@ -28,9 +28,10 @@ def best_labels(
         own[bound, -2 - beside[bound, way, axis]] -= betas[axis]
     messages = np.zeros((len(sites), free.ndim, len(costs)), np.float32)
     work, found = np.empty((2, len(costs)), np.float32), np.zeros(len(sites), np.uint8)
+    settled = _SETTLED * np.count_nonzero(inside)
     for done in range(MAX_PASSES):
         changed = pass_messages(own, beside, betas.astype(np.float32), messages, work, found)
-        if done and changed <= _SETTLED * len(sites):
+        if done and changed <= settled:
             break
     labels = np.array(labels, np.uint8, order="C")
     labels.ravel()[sites] = found

@@ -55,7 +55,9 @@ def segment_scene(
     progress("Labelling from coarse to fine", 0)
     start = descend(scene, model, top)
     summary = sample_labels(scene, start, rng, workers, portion(progress, 0.4, 0.9))
-    probabilities = Clues.of(scene, model, start.energy, summary.probabilities[0]).probabilities()
+    clues = Clues.of(scene, model, start.energy, summary.probabilities.pop())
+    del start
+    probabilities = clues.probabilities()
     painted = scene.pins(0) > 0
     probabilities[:, painted] = one_hot(scene.pins(0)[painted] - 1, model.classes)
     probabilities *= scene.share(0)
