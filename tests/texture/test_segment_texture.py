@@ -236,3 +236,9 @@ def test_progress_rises():
 def test_refusals_name_the_cause(options, cause):
     with pytest.raises(mottle.InputError, match=cause):
         segment(**options)
+
+
+def test_a_job_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("mottle.api.texture.available_memory", lambda: 10**6)
+    with pytest.raises(mottle.InputError, match=r"needs about 2\.\d+ MB of memory, and 1 MB is free"):
+        segment(classes=3)

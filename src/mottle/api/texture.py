@@ -1,5 +1,6 @@
 """Segmentation by texture."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -13,13 +14,14 @@ from mottle.engine import Workers
 from mottle.errors import InputError
 from mottle.gmrf import GMRF
 from mottle.image import Image
+from mottle.io.limits import available_memory, size_text
 from mottle.progress import Progress, portion, reporting
 from mottle.result import Result
 from mottle.texture.examples import Examples, check_size
 from mottle.texture.learning import Options, learn
 from mottle.texture.model import MAX_LEVELS, Model
 from mottle.texture.notices import notices_of
-from mottle.texture.scene import Scene
+from mottle.texture.scene import MAX_COMPONENTS, Scene
 from mottle.texture.segmenting import GreyLevels, Segmentation, segment_scene
 from mottle.texture.stored import Fitted
 
@@ -89,6 +91,7 @@ def segment_texture_jointly(
     checked, seed = inputs.as_images(images, mask, spacing, channel_axis), inputs.seed_of(rng)
     examples = Examples.of(checked, classes, scribbles, textures, channel_axis)
     options, generator = _options(checked, examples, method, levels, scale), np.random.default_rng(seed)
+    _check_memory(checked, len(examples.labels))
     # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
     with Workers(inputs.thread_count(threads)) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
         model, scenes = learn(checked, examples, options, generator, portion(report, 0, 0.5))
@@ -116,6 +119,7 @@ def apply_textures(
     checked, seed = inputs.as_images(images, mask, spacing, channel_axis), inputs.seed_of(rng)
     fitted = Fitted.from_mapping(model, checked)
     check_size(checked, "The image")
+    _check_memory(checked, len(fitted.labels))
     scenes = [Scene(image, fitted.model.view) for image in checked]
     with Workers(inputs.thread_count(threads)) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
         found = _segment(scenes, fitted.model, fitted.levels, np.random.default_rng(seed), workers, report)
@@ -135,6 +139,17 @@ def _options(images: Sequence[Image], examples: Examples, method: Any, levels: A
     if scale > 1 and method == "gmrf":
         raise InputError("The method 'gmrf' has no scale: its fields describe single pixels.")
     return Options(method, None if levels is None else inputs.whole_number(levels, "levels", 0, MAX_LEVELS), scale)
+
+
+def _check_memory(images: Sequence[Image], classes: int) -> None:
+    """Every image's features and results are held at once; the images are labelled one at a time."""
+    sizes, channels = [math.prod(image.shape) for image in images], len(images[0].channels)
+    needed = sum(sizes) * (20 + 4 * classes + 30 * min(channels, MAX_COMPONENTS)) + max(sizes) * (30 + 16 * classes)
+    if needed > (free := available_memory()):
+        raise InputError(
+            f"Segmenting by texture needs about {size_text(needed)} of memory, and {size_text(free)} is free; "
+            "crop the images, or learn the textures from some and apply the model to the rest."
+        )
 
 
 def _segment(
