@@ -131,4 +131,6 @@ def run():
     with threadpool_limits(1):
         heading = ["Mosaics", "Given", "Method", "Pyramid, s", "error", "One resolution, s", "error", "Speed-up"]
         print_table(heading, (pyramid_row(name, sets[name], *rest) for name, *rest in cases))
-        print_table(["Mosaics", "Given", "Time, s", "Error", "Stated error", "Intervals that held"], accuracy_rows(sets))
+        print_table(
+            ["Mosaics", "Given", "Time, s", "Error", "Stated error", "Intervals that held"], accuracy_rows(sets)
+        )

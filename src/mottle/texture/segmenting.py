@@ -17,7 +17,7 @@ from mottle.texture.sampling import sample_labels
 from mottle.texture.scene import Scene
 
 # Means closer than this many standard deviations of the pixels count as equal when classes are put in order.
-_SAME_MEAN = 0.1
+_SAME_MEAN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
