@@ -1,7 +1,8 @@
 """Segmentation by texture: the pyramid against one resolution, against a random forest, and how honest its doubt is.
 
 The real mosaics are cut from scikit-image's photographs of brick, grass and gravel. To score Outex_US_00000 too, set
-OUTEX to a folder of its mosaics, named *_image.png, and their one mask, all_truth.png. Times are CPU time on one thread.
+OUTEX to a folder of its mosaics, named *_image.png, and their one mask, all_truth.png.
+Times are CPU time on one thread.
 """
 
 import os
@@ -51,7 +52,7 @@ def composed(rng, textures, size, fields=None):
     for k in np.unique(truth):
         depth = ndimage.distance_transform_edt(truth == k)
         for centre in rng.choice(np.argwhere(depth > min(radius, depth.max() / 2)), 4):
-            paint[(np.linalg.norm(np.indices(shape).T - centre, axis=-1).T <= radius) & (truth == k)] = k + 1
+            paint[(radius >= np.linalg.norm(np.indices(shape).T - centre, axis=-1).T) & (truth == k)] = k + 1
     image = np.choose(truth, textures if fields else [(own - own.mean()) / own.std() for own in textures])
     return Mosaic(image, truth, paint, fields)
 

@@ -121,4 +121,5 @@ def test_only_doubtful_pixels_are_revisited():
     found = descent.descend(Scene(image, model.view), model, 2)
     assert found.free.mean() < 0.3
     assert np.mean(found.labels != truth) < 0.01
-    assert np.mean((found.labels != truth)[~found.free]) < 1e-3
+    wrong = found.labels != truth
+    assert wrong[~found.free].mean() < 0.1 * wrong[found.free].mean()

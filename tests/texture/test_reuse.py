@@ -89,8 +89,9 @@ def test_the_command_writes_labels_and_a_model(command, tmp_path, words):
     assert outcome.exit_code == 0, outcome.output
     labels = tifffile.imread("out/cloth_labels.tif")
     assert (matched_error if "classes" in words else error)(labels, TRUTH) < 0.05
-    (again,) = apply_textures(json.loads((tmp_path / "out/model.json").read_text()), [IMAGE], rng=0)
-    assert np.mean(again.labels != labels) < 0.02
+    outcome = CliRunner().invoke(build(), ["apply", str(tmp_path / "out/model.json"), "cloth.tif", "--out", "again"])
+    assert outcome.exit_code == 0, outcome.output
+    assert np.mean(tifffile.imread("again/cloth_labels.tif") != labels) < 0.02
 
 
 @pytest.mark.parametrize(("words", "cause"), [("", "Say what"), ("--texture a.json --texture bad.json", "offsets")])

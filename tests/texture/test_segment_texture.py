@@ -181,6 +181,16 @@ def test_a_flat_region_is_a_texture():
     assert matched_error(segment(np.where(TRUTH == 2, 0, IMAGE), classes=3).labels, TRUTH) < 0.06
 
 
+def test_a_flat_frame_is_padding_unless_it_is_painted():
+    framed, truth, paint = (np.pad(own, 20) for own in (IMAGE + 5, TRUTH, PAINT))
+    result = segment(framed, classes=3)
+    assert np.array_equal(result.labels > 0, framed != 0)
+    assert matched_error(result.labels, truth) < 0.05
+    assert "padding" in codes(result)
+    paint[5:15, 5:60] = 4
+    assert np.mean(segment(framed, scribbles=paint).labels[framed == 0] == 4) > 0.9
+
+
 def test_probabilities_and_intervals_hold():
     fields = [unit_field({(0, 1): 0.3, (1, 0): 0.15}), unit_field({(0, 1): 0.15, (1, 0): 0.3})]
     made, stated, held, widths = [], [], [], []

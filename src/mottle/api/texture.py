@@ -17,6 +17,7 @@ from mottle.image import Image
 from mottle.io.limits import available_memory, size_text
 from mottle.progress import Progress, portion, reporting
 from mottle.result import Result
+from mottle.segmentation.preparing import without_padding
 from mottle.texture.examples import Examples, check_size
 from mottle.texture.learning import Options, learn
 from mottle.texture.model import MAX_LEVELS, Model
@@ -92,6 +93,7 @@ def segment_texture_jointly(
     examples = Examples.of(checked, classes, scribbles, textures, channel_axis)
     options, generator = _options(checked, examples, method, levels, scale), np.random.default_rng(seed)
     _check_memory(checked, len(examples.labels))
+    checked = [_unpadded(image, own) for image, own in zip(checked, examples.painted, strict=True)]
     # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
     with Workers(inputs.thread_count(threads)) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
         model, scenes = learn(checked, examples, options, generator, portion(report, 0, 0.5))
@@ -120,6 +122,7 @@ def apply_textures(
     fitted = Fitted.from_mapping(model, checked)
     check_size(checked, "The image")
     _check_memory(checked, len(fitted.labels))
+    checked = [without_padding(image) for image in checked]
     scenes = [Scene(image, fitted.model.view) for image in checked]
     with Workers(inputs.thread_count(threads)) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
         found = _segment(scenes, fitted.model, fitted.levels, np.random.default_rng(seed), workers, report)
@@ -139,6 +142,12 @@ def _options(images: Sequence[Image], examples: Examples, method: Any, levels: A
     if scale > 1 and method == "gmrf":
         raise InputError("The method 'gmrf' has no scale: its fields describe single pixels.")
     return Options(method, None if levels is None else inputs.whole_number(levels, "levels", 0, MAX_LEVELS), scale)
+
+
+def _unpadded(image: Image, painted: np.ndarray | None) -> Image:
+    """A flat region at the border is padding, unless the user has painted it."""
+    found = without_padding(image)
+    return image if painted is not None and painted[found.mask != image.mask].any() else found
 
 
 def _check_memory(images: Sequence[Image], classes: int) -> None:

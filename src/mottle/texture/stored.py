@@ -12,6 +12,7 @@ from mottle.texture.plain import PlainModel
 from mottle.texture.reading import stored_array
 from mottle.texture.rich import RichModel
 
+# Saving adds this to the mapping. A change to the features or filters of a model needs a new one.
 FORMAT = 1
 _MODELS: dict[str, type[RichModel | PlainModel]] = {"rich": RichModel, "gmrf": PlainModel}
 _DESCRIPTIONS = {
@@ -38,7 +39,6 @@ class Fitted:
 
     def to_mapping(self, like: Image) -> dict[str, Any]:
         return {
-            "format": FORMAT,
             "kind": "texture",
             "description": [
                 _DESCRIPTIONS[self.method],
@@ -63,7 +63,7 @@ class Fitted:
         """The model in `mapping`, checked for use on these images."""
         if not isinstance(mapping, Mapping) or mapping.get("kind") != "texture":
             raise InputError("This is not a model of textures.")
-        if mapping.get("format") != FORMAT:
+        if mapping.get("format", FORMAT) != FORMAT:
             raise InputError(f"The model has format {mapping.get('format')!r}, but this mottle reads format {FORMAT}.")
         wanted, found = (mapping.get("ndim"), mapping.get("channels")), (len(images[0].shape), len(images[0].channels))
         if wanted != found:
