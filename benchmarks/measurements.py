@@ -19,7 +19,7 @@ CASES = [
     ("grains, noisy", specimens.blobs, (192, 192), 30, {"noise": 0.7}),
     ("grains, blurred", specimens.blobs, (192, 192), 30, {"noise": 0.2, "blur": 1}),
     ("pores, blurred, correlated noise", specimens.foam, (192, 192), 30, {"noise": 0.25, "blur": 1, "kind": "grainy"}),
-    ("discs, blurred", specimens.spheres, (192, 192), 30, {"noise": 0.25, "blur": 0.8}),
+    ("touching discs, blurred", specimens.spheres, (192, 192), 30, {"noise": 0.25, "blur": 0.8}),
     ("polygons, noisy", specimens.polygons, (192, 192), 30, {"noise": 0.4}),
     ("pores, 3D, noisy", specimens.foam, (48, 48, 48), 10, {"noise": 0.5}),
     ("grains, 3D, blurred", specimens.blobs, (48, 48, 48), 10, {"noise": 0.2, "blur": 1}),
@@ -129,7 +129,7 @@ def time_row(rng, tile, repeats, phases):
 
 
 def run():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(7)
     trials = ((name, [trial(rng, make, shape, options) for _ in range(n)]) for name, make, shape, n, options in CASES)
     print_table(["Images", "Count", "Interface bias", "Half-width", *MEASURES], coverage_rows(trials))
     materials = [((192, 192), 3, 0.2, 1), ((192, 192), 3, 0.02, 1), ((96, 96), 3, 0.2, 4), ((40, 40, 40), 2, 0.3, 1)]

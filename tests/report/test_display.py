@@ -75,6 +75,7 @@ def test_the_methods_name_the_version_seed_settings_and_any_failure_to_converge(
     assert "did not converge" in methods.paragraph([unsettled])
     assert "not converged" in render([unsettled])
     assert "not converge" not in render([result])
+    assert "chains differ" in methods.verdict(replace(result.convergence, rhat=2.4))
 
 
 def test_a_result_without_its_pixels_shows_no_fit():

@@ -11,7 +11,7 @@ from mottle.measure.grid import Grid, ratio
 from mottle.records import Estimate
 
 # The relative sd that a phase's ambiguity brings to each of `Regions.statistics`: small particles tend to be lost.
-_SENSITIVITY = (1.3, -1.1, -1.5, 0, 0, 0)
+_SENSITIVITY = (1.3, -1.1, -1.5, -0.5, -0.5, -0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +95,17 @@ def particles_and_percolation(evidence: Evidence) -> tuple[Particles, Percolatio
     trials = rehearse(statistics, evidence)
     found = _sizes(reading, trials, evidence.ambiguity, np.array([len(sizes) for sizes in best.diameters()]))
     count, mean, median = (part(found, np.s_[:, column]) for column in range(3))
-    percolation = Percolation(_probability(reading, trials), _connected(reading))
+    percolation = Percolation(_probability(reading, trials), _connected(reading, evidence.ambiguity))
     return Particles(count, mean, median, best.diameters()), percolation
+
+
+def _allowance(reading: Reading, ambiguity: np.ndarray) -> np.ndarray:
+    return np.outer(ambiguity, _SENSITIVITY[: reading.best.shape[1]])
 
 
 def _sizes(reading: Reading, trials: list[Trial], ambiguity: np.ndarray, whole: np.ndarray) -> Estimate:
     """Count and diameters. Particles are lost one by one, which adds Poisson noise where there are few."""
-    found = part(calibrated(reading, trials, np.outer(ambiguity, _SENSITIVITY[: reading.best.shape[1]])), np.s_[:, :3])
+    found = part(calibrated(reading, trials, _allowance(reading, ambiguity)), np.s_[:, :3])
     among = np.maximum(np.column_stack([reading.best[:, 0], whole, whole]), 1)
     chance = Z95 * np.sqrt(np.outer(ambiguity, np.abs(_SENSITIVITY[:3])) / among) * found.value
     return bounded(widened(found, chance, chance))
@@ -119,6 +123,6 @@ def _spans(reading: Reading) -> np.ndarray:
     return (draws[..., 3:] > 0).mean(0)
 
 
-def _connected(reading: Reading) -> Estimate:
+def _connected(reading: Reading, ambiguity: np.ndarray) -> Estimate:
     # What spans a rehearsal's small crop says nothing of the size of what spans the image.
-    return bounded(part(calibrated(reading, (), 0), np.s_[:, 3:]), 1)
+    return bounded(part(calibrated(reading, (), _allowance(reading, ambiguity)), np.s_[:, 3:]), 1)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import mottle
+from mottle.engine.convergence import MAX_RHAT
+from mottle.records import Convergence
 from mottle.report import wording
 
 if TYPE_CHECKING:
@@ -32,6 +34,13 @@ def paragraph(results: Sequence["Result"]) -> str:
         listed = (f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in options.items())
         sentences.append(f"The settings were {', '.join(listed)}.")
     return " ".join(sentences)
+
+
+def verdict(run: Convergence) -> str:
+    if not run.converged:
+        return "The sampler did not settle, so the intervals may be too narrow."
+    # A run also counts as converged where its chains differ by less than the precision that is asked of it.
+    return "The chains differ, but only by little." if run.rhat > MAX_RHAT else "The sampler settled."
 
 
 def _cautions(result: "Result") -> list[str]:

@@ -39,6 +39,7 @@ def render(results: Sequence["Result"]) -> str:
         needs=_needs(specimen),
         images=[_image(result, len(results)) for result in results],
         convergence=first.convergence,
+        verdict=methods.verdict(first.convergence),
         traces=charts.traces(first.convergence),
         methods=methods.paragraph(results),
     )
