@@ -22,6 +22,7 @@ _UNLIKELY_SIDE = 0.5
 # A rehearsal's truth comes from the result, so it lacks what the result has already lost.
 _CORRECTION_DOUBT = 0.4
 _LEFT_BY_REHEARSAL = 0.7
+_UNREHEARSED = 1.4
 # Errors of neighbouring pixels go together more than the draws show.
 _SPREAD_INFLATION = 1.5
 
@@ -83,7 +84,7 @@ def calibrated(reading: Reading, trials: Sequence[Trial], allowance: np.ndarray 
         _SPREAD_INFLATION**2 * reading.variance, trust * value**2 * bias_variance * rehearsed_pixels / reading.pixels
     )
     variance = chance + value**2 * (trust * bias_variance + (_CORRECTION_DOUBT * trust * bias) ** 2)
-    left = 1 - trust * (1 - _LEFT_BY_REHEARSAL**2)
+    left = 1 - trust * (1 - _LEFT_BY_REHEARSAL**2) if trials else _UNREHEARSED**2
 
     def reach(side: int) -> np.ndarray:
         errors = _GAP_SHARE * reading.gap, abs(value) * allowance
