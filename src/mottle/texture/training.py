@@ -20,6 +20,7 @@ _POOL = 1 << 15
 _PAINTED_SITES = 4000
 # A class with less paint than this also learns from the pixels round its strokes.
 _LITTLE_PAINT = 400
+_SITES_PER_PAINTED = 2
 _REFITS = 3
 
 
@@ -78,7 +79,12 @@ class Trainer:
         samples = [self._pool[level].take(np.flatnonzero(owners == k), axis=1) for k in range(classes)]
         if not self._painted:
             return samples
-        return [np.hstack(pair) for pair in zip(samples, self._painted[level], strict=True)]
+        # The paint keeps a fair share of each sample, or a class could drift away from what the user meant.
+        pairs = zip(samples, self._painted[level], strict=True)
+        return [
+            np.hstack([own[:, :: own.shape[1] // (_SITES_PER_PAINTED * paint.shape[1] + 1) + 1], paint])
+            for own, paint in pairs
+        ]
 
     def _fit(self, level: int, designs: Sequence[np.ndarray]) -> Filters:
         return fit_predictors(self._taps[level], designs, self._products[level])
