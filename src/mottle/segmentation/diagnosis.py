@@ -11,7 +11,7 @@ from mottle.segmentation.posterior import Labels, residual
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.stored import Fitted
 
-_LEAST_SEPARATION = 3.0  # in standard deviations of the variation within a phase
+_LEAST_SEPARATION = 3.5  # in standard deviations of the variation within a phase
 _PATCHINESS = 2.0
 _FAR_SHARE = 0.2
 
@@ -30,7 +30,7 @@ def diagnose_fit(fitted: Fitted, scans: Sequence[Scan], labels: Labels, rng: np.
     if not scans:
         return
     residuals = [residual(scan, model, own, rng) for scan, own in zip(scans, labels, strict=True)]
-    if model.tempering and model.gaps().min() < _LEAST_SEPARATION * np.sqrt(model.variances.mean()):
+    if model.tempering and model.gaps().min() < _LEAST_SEPARATION * model.variation():
         yield Notice(
             "poor-fit",
             "Grey varies within the phases by nearly as much as between them, so the map follows brightness and may "

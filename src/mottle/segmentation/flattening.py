@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -16,6 +17,7 @@ _BINS = 160
 _STEPS = 12
 _FIRST_DEGREE = 2
 _RIDGE = 0.02
+_WIDEST_GAIN = 4
 _LEAST_GAIN = 0.06  # nats a pixel; milder shading is left to the fit that has labels
 _PIXELS_TO_A_FEATURE = {2: 150, 3: 600}
 
@@ -31,38 +33,44 @@ def guess_shading(
     if degree == 0 and not apart:
         return best
     features = np.mean([mask.sum() for mask in masks]) / _PIXELS_TO_A_FEATURE[ndim]
-    height, shares = _sharpness([own.values for own in points], points, phases, rng)
-    if apart and (options.gains or _strangers(shares)):
-        height = -np.inf
-    trials = [(0, True), (0, False)][: 2 if np.isfinite(height) else 1] * apart + [(degree, True), (degree, False)][
-        : 2 if np.isfinite(height) else 1
-    ] * (degree > 0)
-    for own_degree, level_first in trials:
+    plain = _sharpness([own.values for own in points], points, phases, rng)
+    forced = apart and (options.gains or _strangers(plain.shares))
+    height, contrast = (-np.inf, -np.inf) if forced else (plain.height, plain.contrast)
+    trials = [(own, level_first) for own in [0] * apart + [degree] * (degree > 0) for level_first in (True, False)]
+    for own_degree, level_first in trials[:: 2 if forced else 1]:
         terms = [basis(mask.shape, own.pixels, own_degree) for own, mask in zip(points, masks, strict=True)]
         found = [_sharpen(terms, points, c, apart, level_first) for c in range(channels)]
         gain, offset = (np.stack(part, axis=1) for part in zip(*found, strict=True))
-        gains = [np.maximum(1 + own @ t.T, 0.25) for own, t in zip(gain, terms, strict=True)]
+        gains = [1 + own @ t.T for own, t in zip(gain, terms, strict=True)]
+        if any(np.any(own.min(1) <= own.max(1) / _WIDEST_GAIN) for own in gains):
+            continue
         even = [(p.values - o @ t.T) / g for p, o, t, g in zip(points, offset, terms, gains, strict=True)]
         stretch = np.mean([np.average(np.log(g).sum(0), weights=p.weights) for g, p in zip(gains, points, strict=True)])
+        sharpness = _sharpness(even, points, phases, rng)
         # Where the phases overlap, a chance excess of one of them looks like shading, hence the price of each term.
-        reached = (
-            _sharpness(even, points, phases, rng)[0] - stretch - _LEAST_GAIN - channels * terms[0].shape[1] / features
-        )
-        if reached > height:
-            best, height = [Shading(own_degree, *own) for own in zip(gain, offset, strict=True)], reached + 0.01
+        reached = sharpness.height - stretch - _LEAST_GAIN - channels * terms[0].shape[1] / features
+        if reached > height and sharpness.contrast > contrast:
+            best = [Shading(own_degree, *own) for own in zip(gain, offset, strict=True)]
+            height, contrast = reached + _LEAST_GAIN / 2, min(sharpness.contrast, plain.contrast)
     return best
+
+
+class _Sharpness(NamedTuple):
+    height: float  # the mean log density
+    contrast: float  # the variance within a region over that within a peak; removing real structure lowers it
+    shares: np.ndarray  # (image, K)
 
 
 def _sharpness(
     values: Sequence[np.ndarray], points: Sequence[Points], phases: int, rng: np.random.Generator
-) -> tuple[float, np.ndarray]:
-    """The mean log density of a mixture whose levels all images share, and each image's shares of them.
+) -> _Sharpness:
+    """How well a mixture fits whose levels all images share.
 
     Each region has shares of its own, or a phase that gathers in one place would pass for shading.
     """
     cells = starts.gather(np.concatenate(values, axis=1)[:3], np.concatenate([own.weights for own in points]))
     mixture = starts.propose(cells, phases, rng)[0]
-    heights, all_shares, classes = [], [], len(mixture.levels)
+    heights, all_shares, spreads, classes = [], [], [], len(mixture.levels)
     for own, source in zip(values, points, strict=True):
         scores = mixture.scores(own[:3]) - mixture.log_shares[:, None]
         top = scores.max(0)
@@ -75,7 +83,10 @@ def _sharpness(
         pointwise = top + np.log(np.sum(shares * densities, 0)) - np.square(own[:3]).sum(0) / (2 * mixture.variance)
         heights.append(np.average(pointwise, weights=source.weights))
         all_shares.append(shares.mean(1))
-    return float(np.mean(heights) - cells.centres.shape[1] * np.log(mixture.variance) / 2), np.array(all_shares)
+        means = np.bincount(source.regions, own[0]) / np.maximum(np.bincount(source.regions), 1)
+        spreads.append(np.var(own[0] - means[source.regions]))
+    height = np.mean(heights) - cells.centres.shape[1] * np.log(mixture.variance) / 2
+    return _Sharpness(float(height), float(np.mean(spreads) / mixture.variance), np.array(all_shares))
 
 
 def _strangers(shares: np.ndarray) -> bool:

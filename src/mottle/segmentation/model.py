@@ -65,6 +65,10 @@ class Model:
             self, **{name: getattr(self, name)[classes] for name in ("levels", "variances", "owners", "bias")}
         )
 
+    def variation(self) -> float:
+        """The standard deviation of slow variation within a phase."""
+        return float(np.sqrt(max(self.wander, 0) * self.variances.mean()))
+
     def gaps(self) -> np.ndarray:
         return gaps(self.levels)
 

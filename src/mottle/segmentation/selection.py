@@ -18,7 +18,7 @@ _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
 _LEAST_WANDER = 0.025
 _LEAST_VARIATION = 0.04
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
-_LEAST_GAIN_IF_VARIED = 0.05
+_GAIN_FROM_WANDER = 0.2
 
 
 def unguided_starts(cells: starts.Cells, phases: int, rng: np.random.Generator) -> list[Start]:
@@ -27,8 +27,7 @@ def unguided_starts(cells: starts.Cells, phases: int, rng: np.random.Generator) 
 
 def varies_within_phases(model: Model) -> bool:
     """Whether grey drifts within the phases by enough to be mistaken for their edges."""
-    variation = np.sqrt(max(model.wander, 0) * model.variances.mean())
-    return model.wander > _LEAST_WANDER and variation > _LEAST_VARIATION * model.contrast()
+    return model.wander > _LEAST_WANDER and model.variation() > _LEAST_VARIATION * model.contrast()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +66,21 @@ class Selector:
         return fit
 
     def count_phases(self, cells: starts.Cells) -> tuple[int, dict[int, float]]:
-        """The number of phases with the shortest message, and each tried number's length in nats a pixel."""
+        """The number of phases with the shortest message, and each tried number's length in nats a pixel.
+
+        Uneven grey can be cut ever finer, and each cut shortens the message a little. So while the phases
+        stay uneven a cut must gain more, and their number may pass that of the histogram's peaks by one only.
+        """
         lengths: dict[int, float] = {}
-        chosen, varied = 1, False
+        chosen, most_uneven, must_grow = 1, starts.count_peaks(cells) + 1, False
         for phases in range(1, MAX_PHASES + 1):
             fit = self.race(unguided_starts(cells, phases, self.rng))[0]
-            lengths[phases] = self.length(fit)
-            gain = (phases - chosen) * (_LEAST_GAIN_IF_VARIED if varies_within_phases(fit.model) else _LEAST_GAIN)
-            # Structure that one phase cannot hold is always worth a second.
-            if phases == 1 or lengths[phases] < lengths[chosen] - gain or (chosen == 1 and varied):
-                chosen, varied = phases, varies_within_phases(fit.model)
-            elif phases >= chosen + 2:
+            lengths[phases], uneven = self.length(fit), varies_within_phases(fit.model)
+            gain = (phases - chosen) * (_LEAST_GAIN + _GAIN_FROM_WANDER * fit.model.wander * uneven)
+            if phases == 1:
+                must_grow = uneven
+            elif must_grow or (lengths[phases] < lengths[chosen] - gain and not (uneven and phases > most_uneven)):
+                chosen, must_grow = phases, False
+            elif phases >= max(chosen + 2, most_uneven):
                 break
         return chosen, lengths

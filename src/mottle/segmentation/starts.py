@@ -7,6 +7,7 @@ spends its components on tails. So several are proposed, and the spatial model c
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage, signal
 
 _CELLS = 128
 _RESTARTS = 8
@@ -61,6 +62,15 @@ def gather(values: np.ndarray, weights: np.ndarray) -> Cells:
     centres = np.array([np.bincount(owners, weights * channel) for channel in values]).T / masses[:, None]
     variance = np.average(np.square(values.T - centres[owners]).mean(1), weights=weights)
     return Cells(centres, masses / masses.sum(), float(variance) + 1e-9)
+
+
+def count_peaks(cells: Cells) -> int:
+    """How many peaks the histogram has, along the channel that shows the most."""
+    counts = []
+    for values in cells.centres.T:
+        density = ndimage.gaussian_filter1d(np.histogram(values, _CELLS, weights=cells.masses)[0], 1.5, mode="constant")
+        counts.append(len(signal.find_peaks(np.log(np.pad(density, 1) + 5e-4), prominence=0.25)[0]))
+    return max(1, *counts)
 
 
 def propose(cells: Cells, phases: int, rng: np.random.Generator) -> list[Mixture]:
