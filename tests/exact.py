@@ -1,9 +1,11 @@
 """Slow, plain twins of the engine: full enumeration, and a sweep written site by site."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 
+from mottle.engine import Plan, Workers, run
 from mottle.lattice import pair_slices
 
 WORD = 2**32 - 1
@@ -28,6 +30,12 @@ def log_prior(states, shells, weights):
 def marginals(states, log_weights, phases):
     chances = np.exp(log_weights - log_weights.max())
     return np.array([np.tensordot(chances / chances.sum(), states == k, 1) for k in range(phases)])
+
+
+def batches_of_probabilities(chain, batches=30, draws=1000):
+    """Marginals from consecutive runs, which are as good as independent on a tiny lattice."""
+    unjudged = SimpleNamespace(converged=True)
+    return [run([chain], Plan(0, draws), Workers(), judge=lambda _: unjudged).probabilities[0] for _ in range(batches)]
 
 
 def worst_z_score(batches, expected):

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from mottle.records import Notice
 
 MAX_PHASES = 32
 MAX_CHANNELS = 32
+METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "m": 1.0}
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
@@ -119,6 +120,16 @@ def as_scribbles(scribbles: Any, shape: tuple[int, ...]) -> np.ndarray:
     if stray.any():
         raise InputError(f"Scribbles must be whole numbers from 0 to 255, but one is {painted[stray][0]}.")
     return painted.astype(np.uint8)
+
+
+def pixel_size_notices(image: Image, model: Mapping[str, Any]) -> tuple[Notice, ...]:
+    """A stored model is in pixels, so it suits images of its own pixel size only."""
+    spacing, unit = _spacing(model.get("spacing"), len(image.shape)), str(model.get("unit"))
+    if not (image.spacing and spacing and image.unit in METRES and unit in METRES):
+        return ()
+    if np.allclose(np.divide(image.spacing, spacing) * METRES[image.unit] / METRES[unit], 1, rtol=0.1):
+        return ()
+    return (Notice("other-pixel-size", "This image's pixel size is not the one that the model was learned at."),)
 
 
 def _spatial(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:

@@ -5,18 +5,10 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from mottle.engine import Chain, Plan, Target, Workers, parameters_of, priors_of, run
+from mottle.engine import Chain, Target, parameters_of, priors_of
 from mottle.lattice import neighbour_shells
 
 LIMIT = 5  # standard errors
-
-
-def sampled(chain, batches=30, draws=1000):
-    return [run([chain], Plan(0, draws), Workers(), judge=ignore).probabilities[0] for _ in range(batches)]
-
-
-def ignore(trace):
-    return type("Verdict", (), {"converged": True})
 
 
 def random_mask(shape, rng):
@@ -52,7 +44,9 @@ def test_independent_pixels_match_enumeration(shape, phases, channels, reach):
     evidence = unary[states[:, mask], np.arange(mask.sum())].sum(1)
 
     target = Target([mask], shells, data=[data], field=[field])
-    found = sampled(Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels, variances, bias), rng))
+    found = exact.batches_of_probabilities(
+        Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels, variances, bias), rng)
+    )
 
     def error(weights):
         return exact.worst_z_score(
@@ -76,7 +70,7 @@ def test_coupled_pixels_match_enumeration(shape, phases, reach):
     target = Target([mask], shells, support=stencil != 0)
     chain = Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels), rng)
     chain.couple(stencil, [linear[None]])
-    found = sampled(chain)
+    found = exact.batches_of_probabilities(chain)
 
     def error(matrix):
         evidence = images @ linear[mask] - np.sum(images @ matrix * images, 1) / 2

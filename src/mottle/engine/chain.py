@@ -14,6 +14,7 @@ from mottle.kernels.sweep import Workspace
 
 # A compiled call cannot be interrupted, so it gets about a tenth of a second of work, counted in site-phases.
 WORK_PER_CALL = 2**25
+_LEAST_SHARED_WORK = 2**21  # below this, handing out a sweep's bands takes longer than sweeping them
 
 
 class Chain:
@@ -60,6 +61,11 @@ class Chain:
         per_phase = 1 + self.target.sites.shifts.shape[2] // 16 + self.parameters.levels.shape[1] // 4
         return self.state.counts.size * (per_phase + len(self.evidence.stencil) // 8)
 
+    @property
+    def worth_sharing(self) -> bool:
+        """Whether threads would speed up a sweep."""
+        return self.cost > _LEAST_SHARED_WORK
+
     def observe(self, data: Arrays) -> None:
         """Give this chain data of its own, each (C, *shape)."""
         self.evidence = self.evidence._replace(data=self.target.layout.pack(data, np.float32))
@@ -90,12 +96,12 @@ class Chain:
         trace = self._trace(iterations)
         bands = np.arange(len(self.target.layout.bands))
         halves = bands[::2], bands[1::2]
-        if workers is None and self.cost <= WORK_PER_CALL:
+        workers = workers if workers and self.worth_sharing else Workers()
+        if workers.threads == 1 and self.cost <= WORK_PER_CALL:
             stride, order = WORK_PER_CALL // self.cost, np.concatenate(halves)
             for first in range(0, iterations, stride):
                 self._call(order, min(stride, iterations - first), _rows(trace, first, first + stride))
             return trace
-        workers = workers or Workers()
         pieces = max(workers.threads, self.cost // WORK_PER_CALL)
         shares = [[share.copy() for share in np.array_split(half, pieces) if share.size] for half in halves]
         for row in range(iterations):

@@ -15,7 +15,6 @@ from mottle.records import Convergence
 
 FRACTION_TOLERANCE = 1e-3
 _COUNT_LIMIT = 255  # a chain counts visits in bytes
-_SHARED_SWEEP_COST = 2**21  # below this, handing out a sweep's bands takes longer than sweeping them
 
 
 @dataclass(frozen=True)
@@ -50,15 +49,18 @@ class Summary:
         return _fractions(self.trace)
 
 
-def judge_fractions(trace: Trace) -> Convergence:
+def judge_fractions(
+    trace: Trace, tolerance: float = FRACTION_TOLERANCE, names: Sequence[str] | None = None
+) -> Convergence:
     """Convergence of every phase's fraction in every image."""
     fractions = _fractions(trace)
     images, phases = fractions.shape[2:]
+    names = names or [f"phase {k + 1}" for k in range(phases)]
     traces = {
-        f"fraction of phase {k + 1}" + f" in image {i + 1}" * (images > 1): fractions[:, :, i, k]
+        f"fraction of {names[k]}" + f" in image {i + 1}" * (images > 1): fractions[:, :, i, k]
         for i, k in np.ndindex(images, phases)
     }
-    return diagnose(traces, dict.fromkeys(traces, FRACTION_TOLERANCE))
+    return diagnose(traces, dict.fromkeys(traces, tolerance))
 
 
 def run(
@@ -72,7 +74,7 @@ def run(
     layout = chains[0].target.layout
     cap = max(plan.draws, plan.max_draws)
     for done, _ in _batches(chains, plan, workers, plan.warmup):
-        progress("Sampling", done / (plan.warmup + cap))
+        progress("Warming up", _share_done(plan, done))
     totals = np.zeros(chains[0].state.counts.shape, np.uint32)
     for chain in chains:
         chain.state.counts.fill(0)
@@ -85,7 +87,7 @@ def run(
             unflushed += piece.beta.shape[1]
             if unflushed + _batch_length(chains) > _COUNT_LIMIT:
                 unflushed = _flush(chains, totals)
-            progress("Sampling", (plan.warmup + drawn + done) / (plan.warmup + cap))
+            progress("Sampling", _share_done(plan, plan.warmup + drawn + done))
         drawn = stop
         kept.extend(chain.state.labels + np.uint8(1) for chain in chains)  # OUTSIDE wraps to 0
         if checks:
@@ -99,6 +101,14 @@ def run(
         array /= drawn * len(chains)
     draws = layout.unpack(np.array(kept, np.uint8).reshape(-1, layout.size))
     return Summary(probabilities, draws, pieces[0], convergence)
+
+
+def _share_done(plan: Plan, iterations: int) -> float:
+    """Most runs stop at their first check, so that is nearly the end, and any more fills the rest."""
+    planned, extra = plan.warmup + plan.draws, max(plan.max_draws - plan.draws, 0)
+    if not extra:
+        return iterations / planned
+    return 0.9 * min(iterations / planned, 1) + 0.1 * max(iterations - planned, 0) / extra
 
 
 def _stops(plan: Plan, cap: int, snapshots: int) -> Iterator[tuple[int, bool]]:
@@ -117,7 +127,7 @@ def _batch_length(chains: Sequence[Chain]) -> int:
 def _batches(chains: Sequence[Chain], plan: Plan, workers: Workers, iterations: int) -> Iterator[tuple[int, Trace]]:
     """Advance all chains in short batches, and yield the iterations done with the batch's trace."""
     cost = chains[0].cost
-    shared = cost > WORK_PER_CALL or (len(chains) % workers.threads != 0 and cost > _SHARED_SWEEP_COST)
+    shared = cost > WORK_PER_CALL or (len(chains) % workers.threads != 0 and chains[0].worth_sharing)
     done = 0
     while done < iterations:
         length = min(_batch_length(chains), iterations - done)

@@ -60,6 +60,13 @@ class Shading:
         """The inverse of `remove`."""
         return values * self._gains(values.shape[1:]) + self._surface(self.offset, values.shape[1:]) if self else values
 
+    def after(self, exposure: "Shading") -> "Shading":
+        """The one shading that does what `exposure`, of degree 0, and then this one do."""
+        unit = np.eye(1, self.gain.shape[1])
+        offset = self.offset.copy()
+        offset[:, : unit.size] += (self.gain + unit) * exposure.offset
+        return Shading(self.degree, self.gain + (self.gain + unit) * exposure.gain, offset)
+
     def probe(self, level: np.ndarray, ndim: int) -> np.ndarray:
         """What is recorded of one level, (C,), on a coarse grid across the image."""
         return self.apply(np.multiply.outer(level, np.ones((12,) * ndim)))
@@ -81,12 +88,8 @@ def centred(shadings: Sequence[Shading], levels: np.ndarray) -> tuple[list[Shadi
         return list(shadings), levels
     gain = np.maximum(1 + np.mean([own.gain[:, :1] for own in shadings], 0), _LEAST_GAIN)
     offset = np.mean([own.offset[:, :1] for own in shadings], 0)
-    moved = []
-    for own in shadings:
-        factor = (own.gain + np.eye(1, own.gain.shape[1])) / gain
-        shift = own.offset - np.pad(factor * offset, [(0, 0), (0, own.offset.shape[1] - factor.shape[1])])
-        moved.append(Shading(own.degree, factor - np.eye(1, factor.shape[1]), shift))
-    return moved, levels * gain.T + offset.T
+    undone = Shading(0, 1 / gain - 1, -offset / gain)
+    return [own.after(undone) for own in shadings], levels * gain.T + offset.T
 
 
 def fit_shading(

@@ -16,7 +16,7 @@ def find_padding(channels: np.ndarray, mask: np.ndarray) -> np.ndarray | None:
         return None
     rim = channels[:, border & mask]
     values, counts = np.unique(rim[0], return_counts=True)
-    if counts.max() < _LEAST_BORDER_SHARE * border.sum():
+    if counts.max() < max(8, _LEAST_BORDER_SHARE * border.sum()):
         return None
     value = np.median(rim[:, rim[0] == values[counts.argmax()]], axis=1)
     same = mask & (value == channels.T).all(-1).T
@@ -56,8 +56,8 @@ def mend_outliers(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     departure = np.abs(values - calm)
     sample = departure[mask][:: max(1, mask.size // 100_000)]
     low, high = np.quantile(calm[mask][:: max(1, mask.size // 1_000_000)], [5e-4, 1 - 5e-4])
-    noise = np.quantile(sample, 0.75) / 1.05
+    noise = np.quantile(sample, 0.88) / 1.4
     margin = max(2.5 * noise, 0.15 * (high - low))
-    wild = mask & ((values < low - margin) | (values > high + margin)) & (departure > max(5.5 * noise, margin))
+    wild = mask & ((values < low - margin) | (values > high + margin)) & (departure > max(6 * noise, margin))
     values[wild] = calm[wild]
     return wild

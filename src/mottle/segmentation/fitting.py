@@ -15,6 +15,7 @@ from mottle.segmentation.starts import Mixture
 
 _FIRST_BLUR = 0.5
 _SWEEPS = 20
+_POLISHING_ROUNDS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,31 +60,51 @@ class Learner:
         return Fit(fit_noise(self.scans, model, labels, self.options, rng, limit=2), labels)
 
     def improve(self, fit: Fit, rounds: int, rng: np.random.Generator) -> Fit:
-        """Up to `rounds` more rounds; fewer if the model has settled."""
+        """Up to `rounds` more rounds; fewer if the model has settled.
+
+        They use the most probable labels and not a draw. Under a poor prior a draw's speckle, which the
+        image does not show, would pass for blur, and wider blur would then allow more speckle.
+        """
         for _ in range(rounds):
             before, fit = fit.model, self._round(fit, rng)
             if fit.rounds > 3 and _settled(before, fit.model):
                 break
         return fit
 
-    def _round(self, fit: Fit, rng: np.random.Generator) -> Fit:
+    def polish(self, fit: Fit, rng: np.random.Generator) -> Fit:
+        """Levels and blur from draws, now that the prior is fit to make them.
+
+        The most probable labels follow the noise a little, and so understate the blur.
+        """
+        model, draw = fit.model, fit.labels
+        for _ in range(_POLISHING_ROUNDS if any(model.blur) else 0):
+            posterior = Posterior(self.scans, model)
+            chain = posterior.chain(draw, rng)
+            chain.advance(_SWEEPS)
+            before, draw = model, chain.labels
+            model = fit_levels_and_blur(self.scans, model, draw, self.options, rng)
+            if _settled(before, model, 0.01):
+                break
+        return self._round(replace(fit, model=model, labels=draw), rng, levels=False)
+
+    def _round(self, fit: Fit, rng: np.random.Generator, levels: bool = True) -> Fit:
         posterior = Posterior(self.scans, fit.model)
         chain = posterior.chain(fit.labels, rng)
         if fit.rounds in (0, 2):
             posterior.anneal(chain, 2 * _SWEEPS)
         counts = posterior.visit(chain, _SWEEPS)
         labels = [most_visited(own, scan.mask) for own, scan in zip(counts, self.scans, strict=True)]
-        model = fit_levels_and_blur(self.scans, fit.model, labels, self.options, rng)
+        model = fit_levels_and_blur(self.scans, fit.model, labels, self.options, rng) if levels else fit.model
         # Noise that is granted too much power too early hides the phases for good, so its cap rises slowly.
         model = fit_noise(self.scans, model, labels, self.options, rng, limit=3.0 ** (fit.rounds + 1))
         return Fit(model, labels, fit.rounds + 1)
 
 
-def _settled(before: Model, after: Model) -> bool:
+def _settled(before: Model, after: Model, blur: float = 0.04) -> bool:
     ceilings = [1.0 if model.correlation is None else model.correlation.ceiling for model in (before, after)]
     return bool(
         np.abs(after.levels - before.levels).max() <= 0.006 * after.contrast()
-        and np.abs(np.sqrt(after.blur) - np.sqrt(before.blur)).max() < 0.04
+        and np.abs(np.sqrt(after.blur) - np.sqrt(before.blur)).max() < blur
         and ceilings[1] < 1.2 * ceilings[0]
     )
 

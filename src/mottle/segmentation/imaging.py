@@ -1,8 +1,4 @@
-"""Levels, blur and noise, estimated from labels.
-
-The labels here are the most probable ones and not a draw: a draw's speckle, which the image does not
-show, would pass for blur, and wider blur would then allow more speckle.
-"""
+"""Levels, blur and noise, estimated from labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,16 +17,17 @@ from mottle.segmentation.scan import Scan
 
 # Blur variance, and the share of an edge's squared height at which stated and actual errors agree there.
 _SLACK_BY_BLUR = (0, 0.12, 0.35, 0.7, 1.3), (0, 0.06, 0.055, 0.03, 0.017)
+_LEAST_SLACK = 0.017
 _LEAST_BLUR = 0.04
 _LEAST_VARIANCE = 1e-6
 
 
 def fit_levels_and_blur(
-    scans: Sequence[Scan], model: Model, labels: Labels, options: Options, rng: np.random.Generator, widen: bool = True
+    scans: Sequence[Scan], model: Model, labels: Labels, options: Options, rng: np.random.Generator
 ) -> Model:
     """One Gauss-Newton step of least squares."""
     classes, ndim = len(model.levels), len(model.blur)
-    widen = widen and options.blur_variances(ndim) is None and classes > 1
+    widen = options.blur_variances(ndim) is None and classes > 1
     gram, cross = np.zeros((classes, classes)), np.zeros(model.levels.shape)
     mixed = np.zeros((classes, model.levels.shape[1], ndim))
     slope_gram, slope_cross = np.zeros((ndim, ndim)), np.zeros(ndim)
@@ -86,7 +83,7 @@ def fit_noise(
     own_variances = (sums + 50 * pooled) / (np.bincount(members, minlength=classes)[:, None] + 50)
 
     correlogram = Correlogram.of(residuals, inner)
-    model = replace(model, wander=correlogram.distant, slack=_slack(model, labels))
+    model = replace(model, wander=correlogram.distant)
     if model.tempering is not None:
         adjacent = np.clip(correlogram.between(1, 1), 0, 0.8)
         return replace(
@@ -94,6 +91,7 @@ def fit_noise(
         )
     if options.noise in (None, "correlated"):
         model = replace(model, correlation=correlogram.fit(limit))
+    model = replace(model, slack=_slack(model, labels))
     differs = np.ptp(np.log(own_variances), axis=0).max() > np.log(1.4)
     by_phase = options.noise == "by-phase" or (options.noise is None and differs and not model.coupled)
     return replace(
@@ -110,5 +108,6 @@ def _slack(model: Model, labels: Labels) -> float:
             edge = (first != second) & (first != OUTSIDE) & (second != OUTSIDE)
             squares += np.square(model.levels[first[edge]] - model.levels[second[edge]]).sum()
             count += int(np.count_nonzero(edge))
-    blur = float(np.mean(model.blur))
-    return float(squares / count * np.interp(blur, *_SLACK_BY_BLUR))
+    share = np.interp(np.mean(model.blur), *_SLACK_BY_BLUR)
+    # Whitening makes a sharp edge so certain that no single label could move.
+    return float(squares / count * max(share, _LEAST_SLACK * (model.correlation is not None)))

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mottle.kernels.records import OUTSIDE
 from mottle.segmentation.guidance import Guidance
+from mottle.segmentation.learning import Learned
 from mottle.segmentation.model import Model
 from mottle.segmentation.scan import Units
 from mottle.segmentation.stored import Fitted
@@ -23,3 +25,13 @@ def arrange(model: Model, units: Units, guidance: Guidance) -> Fitted:
     if guidance.names and guidance.means is not None:
         names = tuple(names[row] for row in order)
     return Fitted(units, model, labels, names)
+
+
+def in_row_order(fitted: Fitted, learned: Learned) -> tuple[Fitted, Learned]:
+    """Both with the classes renumbered in the order of their rows, which spares reordering the probabilities."""
+    order = np.argsort(fitted.model.owners, kind="stable")
+    table = np.full(OUTSIDE + 1, OUTSIDE, np.uint8)
+    table[order] = range(len(order))
+    labels, patch_labels = ([table[own] for own in part] for part in (learned.labels, learned.patch_labels))
+    model = fitted.model.keeping(order)
+    return replace(fitted, model=model), replace(learned, model=model, labels=labels, patch_labels=patch_labels)

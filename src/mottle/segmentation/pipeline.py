@@ -10,6 +10,7 @@ import numpy as np
 from mottle.engine import Workers
 from mottle.engine.convergence import convergence_notices
 from mottle.image import Image
+from mottle.inputs import pixel_size_notices
 from mottle.lattice import nearest_neighbours
 from mottle.observation.blur import blurred
 from mottle.observation.shading import Shading
@@ -23,7 +24,7 @@ from mottle.segmentation.intervals import fraction_estimate
 from mottle.segmentation.learning import Learned, Study
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options
-from mottle.segmentation.ordering import arrange
+from mottle.segmentation.ordering import arrange, in_row_order
 from mottle.segmentation.rehearsing import rehearse
 from mottle.segmentation.sampling import sample_labels
 from mottle.segmentation.scan import Scan, Units
@@ -59,7 +60,7 @@ class Job:
             learned = _noiseless(units.working(exact.T).T.astype(float), scans)
         else:
             means = None if guidance.means is None else units.working(guidance.means.T).T.astype(float)
-            learned = Study(scans, self.images[0].spacing, self.options, rng).learn(
+            learned = Study(scans, self.images[0].spacing, self.options, rng, self.workers).learn(
                 guidance, means, portion(self.progress, 0, 0.3)
             )
         fitted = arrange(learned.model, units, guidance)
@@ -67,6 +68,8 @@ class Job:
         mapping = {
             **fitted.to_mapping(),
             "description": describe(fitted, learned.shadings, learned.lengths, self.images[0]),
+            "spacing": self.images[0].spacing and list(self.images[0].spacing),
+            "unit": self.images[0].unit,
         }
         if learned.lengths:
             mapping["phase_count_evidence"] = {str(phases): length for phases, length in learned.lengths.items()}
@@ -75,12 +78,16 @@ class Job:
     def apply(self, fitted: Fitted, mapping: dict[str, Any]) -> list[Fields]:
         """Sample the labels under a stored model. Only each image's shading and exposure are learned."""
         rng = np.random.default_rng(self.seed)
-        job = replace(self, options=replace(self.options, fix_means=True))
+        noiseless = (
+            not fitted.model.prior.weights.any() and preparing.exact_levels(self.images, len(fitted.labels)) is not None
+        )
+        job = replace(self, options=_NOTHING_TO_MEND if noiseless else replace(self.options, fix_means=True))
         job, scans = job._without_padding()._scanned(fitted.units)
         self.progress("Evening out", 0)
-        learned = Study(scans, self.images[0].spacing, self.options, rng).adapt(fitted.model)
+        learned = Study(scans, self.images[0].spacing, self.options, rng, self.workers).adapt(fitted.model)
         parts = zip(scans, learned.shadings, learned.labels, strict=True)
         notices = [tuple(diagnose_reuse(fitted, scan.evened(shading), own, rng)) for scan, shading, own in parts]
+        notices = [own + pixel_size_notices(image, mapping) for own, image in zip(notices, self.images, strict=True)]
         return job._sample(scans, fitted, learned, rng, mapping, notices)
 
     def _without_padding(self) -> "Job":
@@ -103,8 +110,16 @@ class Job:
         notices: Sequence[tuple[Notice, ...]],
     ) -> list[Fields]:
         scans[:] = [scan.evened(shading) for scan, shading in zip(scans, learned.shadings, strict=True)]
+        fitted, learned = in_row_order(fitted, learned)
         summary = sample_labels(
-            scans, fitted.model, learned.labels, self.options, rng, self.workers, portion(self.progress, 0.3, 1)
+            scans,
+            fitted.model,
+            learned.labels,
+            self.options,
+            rng,
+            self.workers,
+            portion(self.progress, 0.3, 1),
+            fitted.names,
         )
         rehearsals = partial(rehearse, fitted, learned.patches, learned.patch_labels, self.images[0].spacing, self.seed)
         shared = {
@@ -121,7 +136,7 @@ class Job:
                 "image": image,
                 "labels": labels,
                 "probabilities": probabilities,
-                "fractions": fraction_estimate(fitted, fractions[:, :, n], probabilities, labels, scan),
+                "fractions": fraction_estimate(fitted, fractions[:, :, n], probabilities, scan),
                 "draws": label_table(fitted)[summary.draws[n]],
                 "warnings": (*image.notices, *notices[n], *convergence_notices(summary.convergence)),
                 "instrument": partial(_record, fitted, learned.shadings[n], scan.mask),

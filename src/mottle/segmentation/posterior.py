@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mottle.engine import Chain, Target, parameters_of, priors_of
+from mottle.engine import Chain, Target, Workers, parameters_of, priors_of
 from mottle.kernels.records import OUTSIDE
 from mottle.observation.clipping import draw_beyond
 from mottle.segmentation.model import Model
@@ -14,7 +14,7 @@ from mottle.segmentation.scan import Scan
 Labels = Sequence[np.ndarray]
 
 _HOTTEST = 0.45
-_ANNEALING_STEPS = 8
+ANNEALING_STEPS = 8
 _FARTHEST_RESIDUAL = 4.0
 
 
@@ -38,7 +38,7 @@ class Posterior:
         )
         variances = model.variances * (model.tempering or 1)
         self._parameters = parameters_of(len(scans), model.prior.weights, model.levels, variances, model.bias)
-        self._priors = priors_of(self._parameters)
+        self._priors = self._fixed = priors_of(self._parameters)
         if free_levels and not model.coupled and model.tempering is None:
             self._priors = priors_of(
                 self._parameters,
@@ -49,18 +49,18 @@ class Posterior:
                 noise_scale=2 * model.variances.mean(0),
             )
 
-    @property
-    def needs_refresh(self) -> bool:
-        return self.model.coupled or any(scan.clipped is not None for scan in self.scans)
+    def unrefreshed_chain(self, labels: Labels, rng: np.random.Generator) -> Chain:
+        """A chain that must be refreshed before its first sweep."""
+        return Chain(self.target, labels, self._parameters, rng, self._priors)
 
     def chain(self, labels: Labels, rng: np.random.Generator) -> Chain:
-        chain = Chain(self.target, labels, self._parameters, rng, self._priors)
+        chain = self.unrefreshed_chain(labels, rng)
         self.refresh(chain)
         return chain
 
     def refresh(self, chain: Chain) -> None:
         """Renew the values that no detector recorded: those clipped, and those beyond the mask."""
-        if not self.needs_refresh:
+        if not self.model.coupled and all(scan.clipped is None for scan in self.scans):
             return
         model, labels = self.model, chain.labels
         if chain.priors.level_sd.any():
@@ -73,18 +73,22 @@ class Posterior:
         else:
             chain.observe([completed(scan, model, own, model.painting(own), chain.rng) for scan, own in pairs])
 
-    def anneal(self, chain: Chain, sweeps: int) -> None:
-        """Weaken the prior and bring it back, which frees the chain from the shapes that it started with."""
-        chain.priors = priors_of(self._parameters)
-        for strength in np.linspace(_HOTTEST, 1, _ANNEALING_STEPS):
-            chain.parameters.weights[:] = strength * self.model.prior.weights
-            chain.advance(-(-sweeps // _ANNEALING_STEPS))
-        chain.priors = self._priors
+    def cool(self, chain: Chain, step: int) -> None:
+        """Set the prior for a step of annealing. Levels wait for its end, as speckled labels would mislead them."""
+        strength = np.interp(step, [0, ANNEALING_STEPS - 1], [_HOTTEST, 1])
+        chain.parameters.weights[:] = strength * self.model.prior.weights
+        chain.priors = self._priors if strength == 1 else self._fixed
 
-    def visit(self, chain: Chain, sweeps: int) -> list[np.ndarray]:
+    def anneal(self, chain: Chain, sweeps: int, workers: Workers | None = None) -> None:
+        """Weaken the prior and bring it back, which frees the chain from the shapes that it started with."""
+        for step in range(ANNEALING_STEPS):
+            self.cool(chain, step)
+            chain.advance(-(-sweeps // ANNEALING_STEPS), workers)
+
+    def visit(self, chain: Chain, sweeps: int, workers: Workers | None = None) -> list[np.ndarray]:
         """How often each pixel takes each class, (class, *shape), in up to 255 more sweeps."""
         chain.state.counts.fill(0)
-        chain.advance(sweeps)
+        chain.advance(sweeps, workers)
         return self.target.layout.unpack(chain.state.counts)
 
 

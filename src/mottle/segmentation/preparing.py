@@ -54,16 +54,13 @@ def choose_units(images: Sequence[Image]) -> Units:
     pixels = np.concatenate([_thinned(image) for image in images], axis=1).astype(float)
     centre = np.median(pixels, axis=1)
     spread = np.ptp(np.quantile(pixels, [0.01, 0.99], axis=1), axis=0) / 4
-    spread = np.where(
-        spread > 0,
-        spread,
-        [max(np.ptp(image.channels[c][image.mask].astype(float)) for image in images) for c in range(len(spread))]
-        if not spread.all()
-        else 0,
-    )
+    for channel in np.flatnonzero(spread == 0):
+        spread[channel] = np.ptp(
+            np.concatenate([image.channels[channel][image.mask] for image in images]).astype(float)
+        )
     matrix = np.diag(1 / np.where(spread > 0, spread, np.inf))
     if len(matrix) == 1:
-        return Units(centre, matrix)
+        return Units(centre, matrix, np.diag(spread))
     steps = np.concatenate([_steps(image) for image in images], axis=1)
     signal = np.clip(matrix @ (pixels.T - centre).T, -_FARTHEST, _FARTHEST)
     steps = np.clip(matrix @ steps, -_FARTHEST, _FARTHEST)
@@ -73,7 +70,8 @@ def choose_units(images: Sequence[Image]) -> Units:
     whitening = (axes[:, kept] / np.sqrt(sizes[kept])).T
     # Principal axes then put the most contrast in the first channel.
     power, principal = np.linalg.eigh(np.atleast_2d(np.cov(whitening @ signal)))
-    return Units(centre, principal.T[::-1] @ whitening @ matrix / np.sqrt(power[-1]))
+    rotation = principal.T[::-1] @ whitening / np.sqrt(power[-1])
+    return Units(centre, rotation @ matrix, spread[:, None] * np.linalg.pinv(rotation))
 
 
 def to_scan(image: Image, units: Units, options: Options) -> tuple[Scan, tuple[Notice, ...]]:

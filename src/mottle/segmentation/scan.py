@@ -32,6 +32,7 @@ class Units:
 
     centre: np.ndarray  # (recorded channel,)
     matrix: np.ndarray  # (working channel, recorded channel)
+    inverse: np.ndarray  # (recorded channel, working channel): fewer are worked on if some only repeat others
 
     def working(self, recorded: np.ndarray) -> np.ndarray:
         """Both have the channel first."""
@@ -46,7 +47,3 @@ class Units:
     def recorded_sd(self, variances: np.ndarray) -> np.ndarray:
         """From the variances of the working channels, (..., C)."""
         return np.sqrt(variances @ np.square(self.inverse).T)
-
-    @property
-    def inverse(self) -> np.ndarray:
-        return np.linalg.pinv(self.matrix)

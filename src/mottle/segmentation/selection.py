@@ -16,6 +16,7 @@ Start = tuple[starts.Mixture, np.ndarray]
 
 _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
 _LEAST_WANDER = 0.025
+_MILD_WANDER = 0.1
 _LEAST_VARIATION = 0.04
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _GAIN_FROM_WANDER = 0.2
@@ -65,22 +66,23 @@ class Selector:
             fit = simpler
         return fit
 
-    def count_phases(self, cells: starts.Cells) -> tuple[int, dict[int, float]]:
+    def count_phases(self, cells: starts.Cells, peaks: int) -> tuple[int, dict[int, float]]:
         """The number of phases with the shortest message, and each tried number's length in nats a pixel.
 
         Uneven grey can be cut ever finer, and each cut shortens the message a little. So while the phases
-        stay uneven a cut must gain more, and their number may pass that of the histogram's peaks by one only.
+        stay uneven a cut must gain more, and their number is held near that of the histogram's `peaks`.
         """
         lengths: dict[int, float] = {}
-        chosen, most_uneven, must_grow = 1, starts.count_peaks(cells) + 1, False
+        chosen, must_grow = 1, False
         for phases in range(1, MAX_PHASES + 1):
             fit = self.race(unguided_starts(cells, phases, self.rng))[0]
             lengths[phases], uneven = self.length(fit), varies_within_phases(fit.model)
             gain = (phases - chosen) * (_LEAST_GAIN + _GAIN_FROM_WANDER * fit.model.wander * uneven)
+            too_many = uneven and phases > peaks + (fit.model.wander < _MILD_WANDER)
             if phases == 1:
                 must_grow = uneven
-            elif must_grow or (lengths[phases] < lengths[chosen] - gain and not (uneven and phases > most_uneven)):
+            elif must_grow or (lengths[phases] < lengths[chosen] - gain and not too_many):
                 chosen, must_grow = phases, False
-            elif phases >= max(chosen + 2, most_uneven):
+            elif phases >= max(chosen + 2, peaks):
                 break
         return chosen, lengths

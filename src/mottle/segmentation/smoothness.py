@@ -19,7 +19,7 @@ _REACH = {2: 10, 3: 6}
 # Pseudo-likelihood weights make a chain stick, and state too small an error.
 _SOFTENING = 0.75
 _MOST_TRIALS = 8
-_MOST_REFUND = 0.55
+_MOST_REFUND = 0.62
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ def learn_prior(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.ran
     shells, classes, seed = model.prior.shells, len(model.levels), rng.integers(2**32)
 
     def trial(weights: np.ndarray, bias: np.ndarray) -> _Trial:
-        return _try(scans, replace(model, prior=Prior(shells, weights), bias=bias), labels, np.random.default_rng(seed))
+        return _try(
+            scans, replace(model, prior=taut(Prior(shells, weights)), bias=bias), labels, np.random.default_rng(seed)
+        )
 
     def of_own_draw(last: _Trial) -> _Trial:
         return trial(*fit_weights(sample_neighbourhoods(last.draw, shells, classes, rng)))

@@ -7,7 +7,7 @@ spends its components on tails. So several are proposed, and the spatial model c
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 _CELLS = 128
 _RESTARTS = 8
@@ -64,13 +64,16 @@ def gather(values: np.ndarray, weights: np.ndarray) -> Cells:
     return Cells(centres, masses / masses.sum(), float(variance) + 1e-9)
 
 
-def count_peaks(cells: Cells) -> int:
-    """How many peaks the histogram has, along the channel that shows the most."""
-    counts = []
-    for values in cells.centres.T:
-        density = ndimage.gaussian_filter1d(np.histogram(values, _CELLS, weights=cells.masses)[0], 1.5, mode="constant")
-        counts.append(len(signal.find_peaks(np.log(np.pad(density, 1) + 5e-4), prominence=0.25)[0]))
-    return max(1, *counts)
+def count_peaks(values: np.ndarray, weights: np.ndarray) -> int:
+    """How many peaks the histogram of values, (C, n), has in the channel that shows the most."""
+    from scipy import signal  # slow to import
+
+    counts = [1]
+    for channel in values[:3]:
+        masses = np.histogram(channel, _CELLS, weights=weights / max(weights.sum(), 1e-9))[0]
+        height = np.log(np.pad(ndimage.gaussian_filter1d(masses, 1.5, mode="constant"), 1) + 5e-4)
+        counts.append(len(signal.find_peaks(height, prominence=0.25)[0]))
+    return max(counts)
 
 
 def propose(cells: Cells, phases: int, rng: np.random.Generator) -> list[Mixture]:

@@ -37,6 +37,7 @@ class Fitted:
             "names": list(self.names),
             "centre": self.units.centre.tolist(),
             "matrix": self.units.matrix.tolist(),
+            "inverse": self.units.inverse.tolist(),
             **{name: getattr(model, name).tolist() for name in ("owners", "levels", "variances", "bias")},
             "shells": [[list(offset) for offset in shell] for shell in model.prior.shells],
             "weights": model.prior.weights.tolist(),
@@ -96,7 +97,12 @@ class Fitted:
             tempering=None if mapping["tempering"] is None else float(entry("tempering", [], 1, 1e3)),
             wander=float(entry("wander", [], -10, 10)),
         )
-        return cls(Units(entry("centre", matrix.shape[1:]), matrix), model, tuple(labels.tolist()), names)
+        return cls(
+            Units(entry("centre", matrix.shape[1:]), matrix, entry("inverse", matrix.shape[::-1])),
+            model,
+            tuple(labels.tolist()),
+            names,
+        )
 
     def check_suits(self, image: Image) -> None:
         axes, channels = len(self.model.blur), len(self.units.centre)

@@ -1,0 +1,104 @@
+import exact
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import fft, linalg, stats
+
+from mottle import gmrf
+from mottle.engine import Chain, Target, parameters_of
+from mottle.lattice import neighbour_shells
+from mottle.observation.blur import blurred, point_spread, transfer
+from mottle.observation.clipping import draw_beyond, saturated
+from mottle.observation.coupling import Coupling
+from mottle.observation.noise import Correlation, Correlogram
+from mottle.observation.shading import Shading, basis, centred, exponents
+
+quick = settings(derandomize=True, deadline=None, max_examples=25)
+
+
+@quick
+@given(st.floats(0.02, 36))
+def test_a_point_spread_has_the_variance_asked_for(variance):
+    taps = point_spread(variance)
+    assert taps @ (np.arange(len(taps)) - len(taps) // 2) ** 2 == pytest.approx(variance, rel=0.02)
+
+
+def test_the_transfer_function_is_that_of_the_blur():
+    spot = np.zeros((24, 20), np.float32)
+    spot[12, 10] = 1
+    spread = np.roll(blurred(spot, (2.0, 0.2)), (-12, -10), (0, 1))
+    np.testing.assert_allclose(fft.rfftn(spread), transfer((2.0, 0.2), spot.shape), atol=1e-6)
+
+
+def test_blur_takes_nothing_from_beyond_a_mask():
+    mask = np.random.default_rng(0).random((20, 20)) < 0.6
+    np.testing.assert_allclose(blurred(np.where(mask, 3, 99).astype(np.float32), (1, 1), mask)[mask], 3, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("shape", "side", "phases"), [((3, 3), 20, 3), ((2, 2, 3), 10, 2)])
+def test_the_sampler_matches_enumeration_with_shells_blur_and_correlated_noise(shape, side, phases):
+    """The exact answer comes from the dense Gaussian density of a whole image, in which a few labels are unknown."""
+    rng, ndim = np.random.default_rng(1), len(shape)
+    torus, blur = (side,) * ndim, (0.6, 0.3, 0.4)[:ndim]
+    field = gmrf.GMRF(dict.fromkeys(neighbour_shells(ndim, 1)[0], 0.3 / ndim))
+    inner = tuple(slice(side // 2 - 1, side // 2 - 1 + n) for n in shape)
+    units = np.zeros((np.prod(shape), *torus), np.float32)
+    units[:, *inner] = np.eye(len(units)).reshape(-1, *shape)
+    spread = blurred(units, blur).reshape(len(units), -1)
+    image = (rng.integers(phases, size=len(units)) @ spread).reshape(torus) + 0.3 * field.sample(torus, rng)
+    points = np.indices(torus).reshape(ndim, -1)
+    covariance = 0.09 * field.covariance(torus)[tuple(points[:, :, None] - points[:, None])]
+
+    shells, mask = neighbour_shells(ndim, 5), np.ones(shape, bool)
+    weights, states = rng.uniform(-0.2, 0.5, len(shells)), exact.all_labellings(mask, phases)
+    coupling = Coupling(blur, 0.09, Correlation(field, np.inf))
+    target = Target([mask], shells, support=coupling.stencil != 0)
+    chain = Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, np.arange(phases)[:, None]), rng)
+    chain.couple(coupling.stencil, [coupling.gradient(image[None].astype(np.float32))[:, *inner]])
+    found = exact.batches_of_probabilities(chain)
+
+    def error(covariance):
+        weighted, levels = linalg.solve(covariance, spread.T, assume_a="pos"), states.reshape(len(states), -1)
+        likelihood = levels @ (image.ravel() @ weighted) - np.sum(levels @ (spread @ weighted) * levels, 1) / 2
+        return exact.worst_z_score(
+            found, exact.marginals(states, likelihood + exact.log_prior(states, shells, weights), phases)
+        )
+
+    assert error(covariance) < 5 < error(np.diag(covariance.diagonal()))
+
+
+def test_correlated_noise_is_recovered_under_a_mask_and_white_noise_is_called_white():
+    rng = np.random.default_rng(0)
+    field, mask = gmrf.GMRF({(0, 1): 0.3, (1, 0): 0.1}), rng.random((200, 200)) < 0.7
+    found = Correlogram.of([field.sample(mask.shape, rng)[None]], [mask]).fit()
+    expected = field.spectrum((16, 16), half=True) / field.covariance()[0, 0]
+    np.testing.assert_allclose(found.spectrum((16, 16)), expected, rtol=0.2)
+    assert Correlogram.of([rng.standard_normal((1, 200, 200))], [mask]).fit() is None
+
+
+@pytest.mark.parametrize(("side", "limit"), [(1, 0.5), (-1, 0.5), (1, 40)])
+def test_clipped_values_are_drawn_from_the_tail(side, limit):
+    draws = draw_beyond(np.full(4000, limit), side, 0.0, 2.0, np.random.default_rng(0))
+    bounds = (limit / 2, np.inf) if side > 0 else (-np.inf, limit / 2)
+    assert stats.kstest(draws, stats.truncnorm(*bounds, scale=2).cdf).pvalue > 0.01
+    assert stats.kstest(draws, stats.truncnorm(*np.multiply(bounds, 2 / 2.4), scale=2.4).cdf).pvalue < 0.01
+
+
+def test_only_a_pile_at_the_end_of_the_range_is_clipping():
+    values = np.random.default_rng(0).normal(220, 20, 20_000).round()
+    np.testing.assert_equal(saturated(values.clip(0, 255)), (np.nan, 255))
+    np.testing.assert_equal(saturated(values), (np.nan, np.nan))
+
+
+@quick
+@given(st.integers(2, 3), st.integers(0, 4), st.integers(0, 99))
+def test_shading_is_undone_and_recentred_without_changing_the_image(ndim, degree, seed):
+    rng, terms, shape = np.random.default_rng(seed), len(exponents(ndim, degree)), (5, 7, 6)[:ndim]
+    shadings = [Shading(degree, rng.normal(0, 0.02, (1, terms)), rng.normal(0, 1, (1, terms))) for _ in range(2)]
+    image = rng.normal(size=(1, *shape))
+    np.testing.assert_allclose(shadings[0].remove(shadings[0].apply(image)), image, atol=1e-5)
+    offsets = basis(shape, np.indices(shape).reshape(ndim, -1), degree) @ shadings[0].offset[0]
+    np.testing.assert_allclose(shadings[0].apply(0 * image).ravel(), offsets, atol=1e-5)
+    moved, levels = centred(shadings, np.array([[2.0]]))
+    np.testing.assert_allclose(moved[1].probe(levels[0], ndim), shadings[1].probe(np.array([2.0]), ndim), atol=1e-5)
