@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from mottle.lattice import Shell, nearest_neighbours, neighbour_shells
 from mottle.observation.blur import blurred
+from mottle.segmentation.fitting import Fit
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, completed
@@ -19,7 +20,9 @@ _REACH = {2: 10, 3: 6}
 # Pseudo-likelihood weights make a chain stick, and state too small an error.
 _SOFTENING = 0.75
 _MOST_TRIALS = 8
-_MOST_REFUND = 0.62
+_MOST_REFUND = 0.77
+_MOST_SPECKLE = 0.02
+_RARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,14 @@ def learn_prior(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.ran
     """
     shells, classes, seed = model.prior.shells, len(model.levels), rng.integers(2**32)
 
+    rarest = max(Fit(model, labels).shares().min(), 1e-5)
+
     def trial(weights: np.ndarray, bias: np.ndarray) -> _Trial:
         return _try(
-            scans, replace(model, prior=taut(Prior(shells, weights)), bias=bias), labels, np.random.default_rng(seed)
+            scans,
+            replace(model, prior=_without_speckle(taut(Prior(shells, weights), _MOST_REFUND), rarest), bias=bias),
+            labels,
+            np.random.default_rng(seed),
         )
 
     def of_own_draw(last: _Trial) -> _Trial:
@@ -91,11 +99,19 @@ def learn_prior(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.ran
     return best.model
 
 
-def taut(prior: Prior) -> Prior:
-    """The prior with its negative weights held back, if they would make a boundary so cheap that it meanders."""
+def taut(prior: Prior, refund: float) -> Prior:
+    """The prior with its negative weights held to a share of what a boundary costs, so that it cannot meander."""
     charges = prior.weights * [np.linalg.norm(shell, axis=1).sum() for shell in prior.shells]
-    limit = _MOST_REFUND * charges[charges > 0].sum() / max(-charges[charges < 0].sum(), 1e-9)
+    limit = refund * charges[charges > 0].sum() / max(-charges[charges < 0].sum(), 1e-9)
     return Prior(prior.shells, np.where(charges < 0, min(limit, 1), 1) * prior.weights)
+
+
+def _without_speckle(prior: Prior, rarest: float) -> Prior:
+    """A prior stiff enough that lone pixels add little to a rare phase. They cost a prediction next to nothing."""
+    if rarest > _RARE:
+        return prior
+    lone_cost = 2 * prior.weights @ [len(shell) for shell in prior.shells]
+    return Prior(prior.shells, prior.weights * np.clip(-np.log(_MOST_SPECKLE * rarest) / max(lone_cost, 1e-9), 1, 1.8))
 
 
 def _tension(shells: Sequence[Shell]) -> np.ndarray:

@@ -21,6 +21,7 @@ from mottle.segmentation.selection import Start
 from mottle.segmentation.smoothness import prior_of_shapes, taut
 
 _SEPARATION_WORTH = 0.4  # nats a pixel, for each factor of e
+_MOST_REFUND = 0.55  # less than usual: no test of prediction stands behind this prior
 _FULL_WANDER = 0.3
 _LEAST_SEPARATION = 2.5  # standard deviations
 
@@ -47,7 +48,7 @@ def tempered_fit(learner: Learner, mixture: starts.Mixture, owners: np.ndarray, 
     scans, prior = learner.scans, learner.prior
     labels = [first_labels(*own, mixture, owners) for own in zip(scans, learner.smooth, strict=True)]
     if learner.options.smoothness is None:
-        prior = taut(Prior(prior.shells, prior_of_shapes(labels, prior.shells, len(owners), rng)[0]))
+        prior = taut(Prior(prior.shells, prior_of_shapes(labels, prior.shells, len(owners), rng)[0]), _MOST_REFUND)
     variances = np.full(mixture.levels.shape, mixture.variance)
     model = Model(
         mixture.levels, variances, owners, mixture.log_shares, prior, (0.0,) * scans[0].mask.ndim, tempering=1
