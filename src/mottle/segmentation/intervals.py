@@ -15,17 +15,17 @@ from mottle.segmentation.summarising import membership
 _QUANTILE = 2.45  # of Student's t with 6 degrees of freedom, which the errors follow
 _SHARE_OF_DOUBT = 0.09
 _SHARE_OF_IMBALANCE = 8.0
-_SHARE_OF_BORDERLINE = 0.3
+_SHARE_OF_BORDERLINE = 0.4
 _SAMPLE = 50_000
 
 
 def fraction_estimate(fitted: Fitted, draws: np.ndarray, probabilities: np.ndarray, scan: Scan) -> Estimate:
     """`draws` holds the fractions, (chain, draw, K)."""
     value, pixels = draws.mean((0, 1)), np.count_nonzero(scan.mask)
-    doubt = np.array([np.sum(own - own * own, dtype=float) for own in probabilities]) / pixels + 1e-30
+    doubt = np.array([np.sum(own - own * own, dtype=float) for own in probabilities]) / pixels
     # The prior wears away, or thickens, the phase that has more of itself in doubt than its neighbours have.
-    own_share = doubt / np.maximum(value, doubt)
-    imbalance = doubt * (own_share - np.average(own_share, weights=doubt))
+    own_share = doubt / np.maximum(value, 1e-30)
+    imbalance = doubt * (own_share - own_share @ doubt / max(doubt.sum(), 1e-30))
     parts = [draws.std((0, 1)), _SHARE_OF_DOUBT * doubt, _SHARE_OF_IMBALANCE * imbalance]
     if fitted.model.prior.weights.any():  # even the surest map may have a pixel wrong
         parts.append(np.full(len(value), 1 / pixels))

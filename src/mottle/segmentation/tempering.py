@@ -73,9 +73,6 @@ def _inner_levels(scans: Sequence[Scan], model: Model, labels: Labels) -> np.nda
     values = np.concatenate([scan.values[:, mask] for scan, mask in zip(scans, inner, strict=True)], axis=1)
     counts = np.bincount(members, minlength=len(model.levels))
     return np.array(
-        [
-            np.median(values[:, members == k], axis=1) if counts[k] > 30 else level
-            for k, level in enumerate(model.levels)
-        ],
+        [values[:, members == k].mean(1) if counts[k] > 30 else level for k, level in enumerate(model.levels)],
         float,
     )
