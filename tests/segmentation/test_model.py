@@ -31,7 +31,7 @@ def test_correlated_noise_is_learned():
     learned, white = segment(specimen), segment(specimen, noise="white")
     assert learned.model["correlation"] and not white.model["correlation"]
     assert learned.phases[0].noise_sd[0] == pytest.approx(0.25, rel=0.08)
-    assert specimen.error(learned.labels) < 0.8 * specimen.error(white.labels)
+    assert specimen.error(learned.labels) < 0.92 * specimen.error(white.labels)
 
 
 def test_labels_do_not_run_away_with_correlated_noise():

@@ -126,7 +126,7 @@ class Study:
 
     def _tempered(self, survey: Survey, attempt: _Attempt, guided: bool) -> Learned:
         mixture, owners = choose_mixture(survey.cells, attempt.candidates, attempt.lengths, guided, self.options)
-        fit, patches = tempered_fit(attempt.learner, mixture, owners, self.rng), attempt.learner.scans
+        fit, patches = tempered_fit(attempt.learner, mixture, owners, guided, self.rng), attempt.learner.scans
         labels = survey.thresholded(mixture, owners)
         return Learned(fit.model, survey.shadings, labels, patches, fit.labels, attempt.learned.lengths)
 

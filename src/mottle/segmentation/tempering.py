@@ -44,7 +44,9 @@ def _polished(cells: starts.Cells, start: starts.Mixture, move: bool) -> starts.
     return starts.refine(cells, starts.lloyd(cells, start.levels[None]) if move else start.levels, iterations=0)[0]
 
 
-def tempered_fit(learner: Learner, mixture: starts.Mixture, owners: np.ndarray, rng: np.random.Generator) -> Fit:
+def tempered_fit(
+    learner: Learner, mixture: starts.Mixture, owners: np.ndarray, guided: bool, rng: np.random.Generator
+) -> Fit:
     scans, prior = learner.scans, learner.prior
     labels = [first_labels(*own, mixture, owners) for own in zip(scans, learner.smooth, strict=True)]
     if learner.options.smoothness is None:
@@ -54,7 +56,10 @@ def tempered_fit(learner: Learner, mixture: starts.Mixture, owners: np.ndarray, 
         mixture.levels, variances, owners, mixture.log_shares, prior, (0.0,) * scans[0].mask.ndim, tempering=1
     )
     if not learner.options.fix_means:
-        model = replace(model, levels=_inner_levels(scans, model, labels))
+        # Interiors overstate the grey of small features, which never reach it; blends understate that of large ones.
+        # Levels that the user gave stand for interiors already, so they hold no blends to allow for.
+        inner = _inner_levels(scans, model, labels)
+        model = replace(model, levels=inner if guided else (model.levels + inner) / 2)
     model = fit_noise(scans, model, labels, learner.options, rng, limit=1)
     # A blurred edge lies halfway between two levels, but slow variation that the prior cannot see through
     # more often belongs to the commoner phase. In full, this puts each boundary where the mixture does.
