@@ -108,7 +108,7 @@ def _write_maps(folder: Path, result: Result) -> None:
     image, files = result.image, _files(result.image)
     levels = np.array([phase.level for phase in result.phases])
     low, high = float(np.nanmin(levels)), float(np.nanmax(levels))
-    dtype = _float_type(low, high)
+    dtype = float_type(low, high)
     maps = {
         "labels": Map.of(result.labels[None]),
         "probabilities": Map.of(result.probabilities, [phase.name for phase in result.phases], (0, 1)),
@@ -119,7 +119,7 @@ def _write_maps(folder: Path, result: Result) -> None:
         write_map(folder / files[kind], content, image)
 
 
-def _float_type(low: float, high: float) -> type:
+def float_type(low: float, high: float) -> type:
     """float32, which ImageJ opens, unless it would lose the contrast or overflow the variance."""
     contrast = high - low
     return np.float32 if contrast == 0 or max(1e-15, 1e-4 * max(-low, high)) < contrast < 1e18 else np.float64

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -29,6 +30,8 @@ def calls(monkeypatch):
         return [made_result(image) for image in images]
 
     monkeypatch.setitem(vars(mottle), "segment_jointly", segment_jointly)
+    # Measuring compiles on a cold cache, and the line that says so is not what these tests are about.
+    monkeypatch.setattr("mottle.cli.running.on_compile", lambda announce: nullcontext())
     return seen
 
 

@@ -24,7 +24,7 @@ def segment_files(inputs: Inputs, run: Run, job: Callable[[Opened, Progress], Se
         progress("Reading", 0)
         opened = open_inputs(inputs)
         names = output_names(opened.images)
-        _spare_inputs(inputs, [run.out / name for name in names])
+        spare_inputs(inputs, [run.out / name for name in names])
         check_vacant(run.out, names, run.overwrite)
         return Package.of(job(opened, portion(progress, 0, _SAMPLED)), portion(progress, _SAMPLED, _MEASURED))
 
@@ -37,8 +37,9 @@ def segment_files(inputs: Inputs, run: Run, job: Callable[[Opened, Progress], Se
     show_warnings(package.results)
 
 
-def _spare_inputs(inputs: Inputs, outputs: list[Path]) -> None:
+def spare_inputs(inputs: Inputs, outputs: list[Path]) -> None:
+    """Refuse outputs that would replace an input, or the store that holds one."""
     given = {path.resolve() for path in (*inputs.images, *(inputs.mask or ()), *(inputs.scribbles or ()))}
     for path in outputs:
-        if path.resolve() in given:
+        if any(own.is_relative_to(path.resolve()) for own in given):
             raise InputError(f"The results would replace the input {path}; choose another folder.")

@@ -14,7 +14,7 @@ from mottle.cli.commands.potts import ModelOptions, SamplingOptions
 from mottle.cli.opening import open_inputs
 from mottle.cli.options import Inputs, Run
 from mottle.cli.running import run_job
-from mottle.cli.segmenting import _spare_inputs
+from mottle.cli.segmenting import spare_inputs
 from mottle.image import Image
 from mottle.io.maps import Map, map_suffix, write_map
 from mottle.io.staging import SEAL, check_vacant, staged
@@ -23,7 +23,7 @@ from mottle.potts.checks import one_of
 from mottle.potts.export import require_xarray
 from mottle.potts.modes import SEARCHES
 from mottle.progress import Progress
-from mottle.saving import _float_type, distinctly_named
+from mottle.saving import distinctly_named, float_type
 
 
 def sample_files(inputs: Inputs, options: ModelOptions, sampling: SamplingOptions, run: Run) -> None:
@@ -40,7 +40,7 @@ def sample_files(inputs: Inputs, options: ModelOptions, sampling: SamplingOption
         images = distinctly_named(opened.images)
         names = [SEAL, "draws.csv", "traces.png"] + ["posterior.nc"] * sampling.netcdf
         names += [name for image in images for name in _files(image, sampling).values()]
-        _spare_inputs(inputs, [run.out / name for name in names])
+        spare_inputs(inputs, [run.out / name for name in names])
         check_vacant(run.out, names, run.overwrite)
         lengths = {name: getattr(sampling, name) for name in ("draws", "warmup", "chains", "cluster_every")}
         posterior = model.sample(
@@ -70,7 +70,7 @@ def _files(image: Image, sampling: SamplingOptions) -> dict[str, str]:
 
 def _write_maps(folder: Path, posterior: potts.Posterior, maxima: list[np.ndarray], sampling: SamplingOptions) -> None:
     low, high = float(posterior.levels.min()), float(posterior.levels.max())
-    dtype = _float_type(low, high)
+    dtype = float_type(low, high)
     for n, image in enumerate(posterior.images):
         maps = {
             "labels": Map.of(posterior.labels[n][None]),

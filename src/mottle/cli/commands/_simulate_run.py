@@ -23,7 +23,7 @@ from mottle.potts.graph import Graph
 from mottle.potts.priors import known_levels
 from mottle.potts.simulation import check_size, transition
 from mottle.progress import Progress, portion
-from mottle.saving import _float_type
+from mottle.saving import float_type
 
 MAX_COUNT = 10_000
 _RECORD = "simulation.json"
@@ -48,7 +48,7 @@ def simulate_files(recipe: Recipe, run: Run) -> None:
 
     def make(stem: str, rng: np.random.Generator, progress: Progress) -> dict[str, Any]:
         labels = potts.simulate(graph.shape, grey.size, beta, **options, rng=rng, progress=progress) + np.uint8(1)
-        image = rng.normal(np.append(np.nan, grey)[labels], noise).astype(_float_type(grey.min(), grey.max()))
+        image = rng.normal(np.append(np.nan, grey)[labels], noise).astype(float_type(grey.min(), grey.max()))
         write_map(stage / f"{stem}.tif", Map.of(image[None]), blank)
         write_map(stage / f"{stem}_truth.tif", Map.of(labels[None]), blank)
         sizes = np.array([np.count_nonzero(labels == label) for label in range(1, grey.size + 1)])
