@@ -1,7 +1,7 @@
 """An array with what is known about its geometry."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ class Image:
     Attributes
     ----------
     data : ndarray
-        Every axis but `channel_axis` is spatial.
+        Every axis but `channel_axis` is spatial. It may be lazy, as a Zarr or Dask array is, and so may the mask.
     mask : ndarray of bool, optional
         Spatial; True where a pixel is to be used.
     spacing : tuple of float, optional
@@ -47,4 +47,20 @@ class Image:
     @property
     def shape(self) -> tuple[int, ...]:
         """The spatial shape."""
-        return self.channels.shape[1:]
+        shape = list(self.data.shape)
+        if self.channel_axis is not None:
+            del shape[self.channel_axis]
+        return tuple(shape)
+
+    @property
+    def channel_count(self) -> int:
+        """How many channels there are. Like `shape`, this reads no pixels."""
+        return 1 if self.channel_axis is None else self.data.shape[self.channel_axis]
+
+    def part(self, window: tuple[slice, ...]) -> "Image":
+        """The image within a slice for each spatial axis, in memory even if this one's arrays are lazy."""
+        index = list(window)
+        if self.channel_axis is not None:
+            index.insert(self.channel_axis % len(self.data.shape), slice(None))
+        data = np.asanyarray(self.data[tuple(index)])
+        return replace(self, data=data, mask=None if self.mask is None else np.asarray(self.mask[window]))

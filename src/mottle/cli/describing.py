@@ -1,10 +1,14 @@
 """The rows that `mottle info` prints."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from mottle.image import Image
+from mottle.io.lazy import pieces
+
+_PIECE_BYTES = 2**26
 
 
 def describe(image: Image) -> Iterator[tuple[str, str]]:
@@ -12,10 +16,10 @@ def describe(image: Image) -> Iterator[tuple[str, str]]:
     axes, origin = image.metadata["axes"], image.metadata["spacing_source"]
     yield "Format", image.metadata["format"]
     yield "Shape", f"{_by(image.data.shape)} ({axes}), {'a volume' if len(image.shape) == 3 else 'a 2D image'}"
-    yield "Channels", "1" if image.channel_axis is None else f"{len(image.channels)}, on axis {image.channel_axis}"
+    yield "Channels", "1" if image.channel_axis is None else f"{image.channel_count}, on axis {image.channel_axis}"
     count, low, high = _usable_range(image)
     yield "Values", f"{image.data.dtype}" + (f", from {low:.6g} to {high:.6g}" if count else "")
-    yield "Pixels used", f"{count} of {image.channels[0].size}"
+    yield "Pixels used", f"{count} of {math.prod(image.shape)}"
     if image.spacing is None:
         yield "Pixel size", f"unknown: {origin}; set it with --spacing and --unit"
     else:
@@ -31,9 +35,10 @@ def _by(sizes: Iterable[float]) -> str:
 
 def _usable_range(image: Image) -> tuple[int, float, float]:
     count, low, high = 0, np.inf, -np.inf
-    for where in range(image.shape[0]) if len(image.shape) == 3 else [slice(None)]:
-        values = image.channels[:, where]
-        usable = np.isfinite(values).all(0) & (True if image.mask is None else image.mask[where])
+    for window in pieces(image, _PIECE_BYTES):
+        part = image.part(window)
+        values = part.channels
+        usable = np.isfinite(values).all(0) & (True if part.mask is None else part.mask)
         if found := np.count_nonzero(usable):
             kept = values if found == usable.size else values[:, usable]
             count, low, high = count + int(found), min(low, float(kept.min())), max(high, float(kept.max()))

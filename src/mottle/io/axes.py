@@ -18,9 +18,7 @@ def squeezed(source: Source) -> Source:
     kept = [index for index, size in enumerate(source.shape) if size > 1 or source.axes[index] in "YX"]
     if sum(source.shape[index] > 1 for index in kept if source.axes[index] in "ZYX") == 2:
         kept = [index for index in kept if source.shape[index] > 1]
-    shape = tuple(source.shape[index] for index in kept)
-    axes = "".join(source.axes[index] for index in kept)
-    return replace(source, shape=shape, axes=axes, read=lambda: source.read().reshape(shape))
+    return source.at({index: 0 for index in range(len(source.shape)) if index not in kept})
 
 
 def arranged(path: Path, source: Source, axes: str | None, channel_axis: int | None, frame: int | None) -> Source:
@@ -72,10 +70,7 @@ def _one_frame(path: Path, source: Source, frame: int) -> Source:
         raise InputError(f"--frame does not apply to {path}, which is not a time series.")
     index = source.axes.index("T")
     number = whole_number(frame, "frame", 1, source.shape[index])
-    shape = source.shape[:index] + source.shape[index + 1 :]
-    return replace(
-        source, shape=shape, axes=source.axes.replace("T", ""), read=lambda: source.read().take(number - 1, index)
-    )
+    return source.at({index: number - 1})
 
 
 def spacing_of(

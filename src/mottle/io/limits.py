@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,17 @@ def size_text(count: float) -> str:
     return f"{count / 1000**power:.3g} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
 
 
+def memory_budget(memory: int | str | None) -> int:
+    """Bytes, from a number of them or from text such as "2GB" or "1.5 GiB". It is never more than is free."""
+    if memory is None:
+        return available_memory()
+    found = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]*)?) *(?:([kmgt])(i?))?b?", str(memory).strip().lower())
+    count = found and float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
+    if not count or count < 10**6:
+        raise InputError(f"memory must be a size of at least 1MB, such as 2GB or 800MB, not {memory!r}.")
+    return min(int(count), available_memory())
+
+
 def byte_count(shape: tuple[int, ...], dtype: np.dtype) -> int:
     """The size of an array, in Python's integers, which do not wrap."""
     return math.prod(map(int, shape)) * dtype.itemsize
@@ -41,7 +53,7 @@ def available_memory() -> int:
     return free
 
 
-def check_fits(path: Path, count: int) -> None:
+def check_fits(path: Path | str, count: int) -> None:
     """Refuse to read `count` bytes that memory cannot hold."""
     if count > (free := available_memory()):
         raise InputError(f"Reading {path} needs {size_text(count)} of memory, and {size_text(free)} is free.")

@@ -1,43 +1,112 @@
 """Masks, as Fiji, napari and paint programs save them."""
 
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mottle.errors import InputError
 from mottle.image import Image
+from mottle.io.lazy import is_lazy
 from mottle.io.overlays import open_overlay
+from mottle.io.parts import can_stay_on_disk, lazy_flags, slice_window, stored_part
+from mottle.io.source import Source
 from mottle.io.viewing import Pixels, shown
 
 
 def read_mask(path: str | PathLike[str], image: Image) -> np.ndarray:
-    """Which pixels of `image` to use: those that are neither zero, black nor transparent in the file."""
+    """Which pixels of `image` to use: those that are neither zero, black nor transparent in the file.
+
+    The mask of a lazy image is lazy too.
+    """
     path = Path(path)
     source = open_overlay(path, image, "mask")
-    stored = source.read()
-    # Fiji's binary masks hold 255 in the chosen part, though they may show it black.
-    pixels = Pixels(stored, source.axes) if source.tinted else shown(source, stored)
-    values = pixels.channels[0] if pixels.channel_axis is None else pixels.channels.max(0)
-    marked = _marked(values, source.lossy)
-    if (known := source.with_data(stored)) is not None:
-        marked &= known
-    if pixels.alpha is not None and not pixels.alpha.all():
-        opaque = pixels.alpha > pixels.alpha.max() // 2
-        marked = opaque & marked if (opaque & marked).any() else opaque
-    if not marked.any():
-        raise InputError(f"The mask {path} is empty: it leaves no pixel to segment.")
-    if marked.all() and any(channel.min() != channel.max() for channel in pixels.channels):
-        raise InputError(
-            f"The mask {path} has no zero, black or transparent pixel, so it is unclear what it leaves out."
-        )
+    if is_lazy(image.data) and can_stay_on_disk(source):
+        return _lazy_mask(path, source, image.shape)
+    painting = _Painting.of(source, source.read())
+    marked = painting.marked(painting.rule())
+    _check(path, marked.any(), marked.all(), painting.extremes())
     return marked
 
 
-def _marked(values: np.ndarray, lossy: bool) -> np.ndarray:
+@dataclass(frozen=True)
+class _Rule:
+    """Where a fringe of grey ends, from what opacity paint counts, and whether paint of any colour does."""
+
+    fringe: int | None
+    opacity: int | None = None
+    any_colour: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class _Painting:
+    """A mask's pixels, or some of them."""
+
+    pixels: Pixels
+    known: np.ndarray | None
+    lossy: bool
+
+    @classmethod
+    def of(cls, source: Source, stored: np.ndarray) -> "_Painting":
+        # Fiji's binary masks hold 255 in the chosen part, though they may show it black.
+        pixels = Pixels(stored, source.axes) if source.tinted else shown(source, stored)
+        return cls(pixels, source.with_data(stored), source.lossy)
+
+    def rule(self) -> _Rule:
+        fringe, alpha = _fringe(self._values, self.lossy), self.pixels.alpha
+        if alpha is None or alpha.all():
+            return _Rule(fringe, None if alpha is None else 0)
+        opacity = alpha.max() // 2
+        return _Rule(fringe, opacity, not self.marked(_Rule(fringe, opacity)).any())
+
+    def marked(self, rule: _Rule) -> np.ndarray:
+        values = self._values
+        marked = (values != 0) & (values == values) if rule.fringe is None else values > rule.fringe
+        if self.known is not None:
+            marked &= self.known
+        if self.pixels.alpha is None or rule.opacity is None:
+            return marked
+        return (self.pixels.alpha > rule.opacity) & (marked | rule.any_colour)
+
+    def extremes(self) -> set[tuple[float, ...]]:
+        """The lowest and the highest value of each channel: one entry if the pixels are all alike."""
+        return {tuple(end(channel) for channel in self.pixels.channels) for end in (np.min, np.max)}
+
+    @property
+    def _values(self) -> np.ndarray:
+        return self.pixels.channels[0] if self.pixels.channel_axis is None else self.pixels.channels.max(0)
+
+
+def _lazy_mask(path: Path, source: Source, shape: tuple[int, ...]) -> Any:
+    """The slice nearest the middle that keeps some pixels and leaves out others shows how the mask was painted."""
+    some, every, extremes = False, True, set()
+    for index in sorted(range(shape[0]), key=lambda index: abs(2 * index - shape[0])):
+        painting = _Painting.of(source, stored_part(source, slice_window(shape, index)))
+        marked = painting.marked(own := painting.rule())
+        if marked.any():
+            some, rule = True, own
+        every, extremes = every and bool(marked.all()), extremes | painting.extremes()
+        if some and not every:
+            break
+    _check(path, some, every, extremes)
+    return lazy_flags(source, lambda window: _Painting.of(source, stored_part(source, window)).marked(rule))
+
+
+def _check(path: Path, some: bool | np.bool_, every: bool | np.bool_, extremes: set[tuple[float, ...]]) -> None:
+    if not some:
+        raise InputError(f"The mask {path} is empty: it leaves no pixel to segment.")
+    if every and len(extremes) > 1:
+        raise InputError(
+            f"The mask {path} has no zero, black or transparent pixel, so it is unclear what it leaves out."
+        )
+
+
+def _fringe(values: np.ndarray, lossy: bool) -> int | None:
     if values.dtype == np.uint8:
         nonzero, full = np.count_nonzero(values), np.count_nonzero(values == 255)
         # A soft brush and JPEG leave a fringe of grey round the white part.
         if lossy or (nonzero > full > nonzero / 2 and len(np.unique(values[(values > 0) & (values < 255)])) > 8):
-            return values > values.max() // 2
-    return (values != 0) & (values == values)
+            return values.max() // 2
+    return None

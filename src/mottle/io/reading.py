@@ -1,8 +1,10 @@
 """From a path to an `Image`."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,18 +12,21 @@ from numpy.typing import DTypeLike
 from mottle.image import Image
 from mottle.io.axes import arranged, spacing_of
 from mottle.io.databar import rows_above_bar
-from mottle.io.formats import open_file, split_name
-from mottle.io.limits import refusing
+from mottle.io.formats import is_store, open_file, split_name
+from mottle.io.limits import byte_count, memory_budget, refusing
+from mottle.io.parts import Parts, can_stay_on_disk
 from mottle.io.slices import open_slices
 from mottle.io.source import Request, Source
 from mottle.io.viewing import Pixels, shown, upright, without_colour
 from mottle.records import Notice
 
+_SHARE = 0.05
+
 
 def open_source(path: Path, request: Request) -> Source:
     """Read the header of a file or the headers of a folder's slices, and none of the pixels."""
     with refusing(path, "image"):
-        return upright(open_slices(path, request) if path.is_dir() else open_file(path, request))
+        return upright((open_slices if path.is_dir() and not is_store(path) else open_file)(path, request))
 
 
 def read_image(
@@ -37,6 +42,7 @@ def read_image(
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
     offset: int = 0,
+    memory: int | str | None = None,
 ) -> Image:
     """Open an image, a volume or a folder of slices as a viewer shows it, at full depth. Keywords override the file.
 
@@ -58,6 +64,9 @@ def read_image(
         Whether to mask a microscope's data bar.
     shape, dtype, offset
         Of a raw file: its shape with the slices first, its type of number, and the bytes to skip at its start.
+    memory : int or str, optional
+        A volume that would fill over a twentieth of this, by default of the free memory, stays on disk. Its `data`
+        and `mask` are then lazy: slice them to read a part.
 
     Raises
     ------
@@ -70,18 +79,36 @@ def read_image(
     spatial_axes = "".join(letter for letter in source.axes if letter in "ZYX")
     scale, assumptions = spacing_of(path, source.calibration, spatial_axes, spacing, unit)
     with refusing(path, source.format):
-        pixels, mask, exclusions = _usable_pixels(source, data_bar)
+        lazy = can_stay_on_disk(source) and byte_count(source.shape, source.dtype) > _SHARE * memory_budget(memory)
+        pixels, mask, exclusions = (_lazy_pixels if lazy else _usable_pixels)(source, data_bar)
     return Image(
         data=pixels.values,
         channel_axis=pixels.channel_axis,
         mask=mask,
         spacing=tuple(scale.steps.values()) or None,
         unit=scale.unit,
-        name=path.resolve().name if path.is_dir() else split_name(path)[0],
+        name=_name(path),
         metadata={"file": path.name, "format": source.format, "axes": pixels.axes, "spacing_source": scale.origin}
         | dict(source.metadata),
         notices=source.notices + assumptions + exclusions,
     )
+
+
+def _name(path: Path) -> str:
+    if not path.is_dir():
+        return split_name(path)[0]
+    return re.sub(r"(\.ome)?\.zarr$", "", path.resolve().name, flags=re.IGNORECASE)
+
+
+def _lazy_pixels(source: Source, data_bar: bool) -> tuple[Pixels, Any, tuple[Notice, ...]]:
+    parts = Parts(source)
+    rows = _bar_height(source, parts.middle) if data_bar else 0
+    values: Any = parts.values()
+    return Pixels(values, parts.middle.axes), parts.mask(rows), (_bar_notice(rows),) if rows else ()
+
+
+def _bar_notice(rows: int) -> Notice:
+    return Notice("data-bar", f"The last {rows} rows are a data bar; they have label 0.")
 
 
 def _usable_pixels(source: Source, data_bar: bool) -> tuple[Pixels, np.ndarray | None, tuple[Notice, ...]]:
@@ -98,7 +125,7 @@ def _usable_pixels(source: Source, data_bar: bool) -> tuple[Pixels, np.ndarray |
     if data_bar and (rows := _bar_height(source, pixels)):
         masks.append(np.ones(pixels.channels.shape[1:], bool))
         masks[-1][..., -rows:, :] = False
-        notices.append(Notice("data-bar", f"The last {rows} rows are a data bar; they have label 0."))
+        notices.append(_bar_notice(rows))
     for other in masks[1:]:
         masks[0] &= other
     return pixels, masks[0] if masks else None, tuple(notices)

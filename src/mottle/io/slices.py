@@ -15,6 +15,7 @@ from mottle.inputs import thread_count
 from mottle.io.axes import squeezed
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.formats import format_of, guarded, open_file, split_name
+from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_SLICES
 from mottle.io.source import Request, Source
 from mottle.records import Notice
@@ -47,7 +48,9 @@ def open_slices(folder: Path, request: Request) -> Source:
         format=f"{len(paths)} {first.format} slices, {paths[0].name} to {paths[-1].name}",
         shape=(len(parts), *first.shape),
         axes="Z" + first.axes.replace("Z", "X" if "Y" in first.axes else "Y"),
-        read=lambda: _stacked(parts),
+        read=lambda: _stacked(parts, tuple(slice(0, size) for size in first.shape)),
+        part=None if first.read_mask else lambda window: _stacked(parts[window[0]], window[1:]),
+        chunks={},
         read_mask=(lambda: np.stack([part.read_mask() for part in parts if part.read_mask]))
         if first.read_mask
         else None,
@@ -119,14 +122,14 @@ def _without_palette(part: Source) -> Source:
     coloured = replace(
         part, shape=(*part.shape, samples), dtype=palette.dtype, axes=part.axes + "S", alpha=samples == 4
     )
-    return replace(coloured, palette=None, tinted=False, read=lambda: palette[part.read()])
+    return replace(coloured, palette=None, tinted=False, read=lambda: palette[part.read()], part=None)
 
 
-def _stacked(parts: list[Source]) -> np.ndarray:
-    volume = np.empty((len(parts), *parts[0].shape), parts[0].dtype.newbyteorder("="))
+def _stacked(parts: list[Source], window: Window) -> np.ndarray:
+    volume = np.empty((len(parts), *sides(window)), parts[0].dtype.newbyteorder("="))
 
     def fill(index: int) -> None:
-        volume[index] = parts[index].read()
+        volume[index] = parts[index].read()[window]
 
     with ThreadPoolExecutor(min(thread_count(None), 8)) as pool:
         list(pool.map(fill, range(len(parts))))

@@ -1,13 +1,14 @@
 """What a file's header says, apart from its pixels."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from mottle.io.calibration import Calibration
+from mottle.io.lazy import Fetch, Window, sides
 from mottle.records import Notice
 
 
@@ -49,6 +50,10 @@ class Source:
         The number of rows above the data bar, where the header gives it.
     metadata : mapping
         What a writer needs to give the format back, as plain JSON values.
+    part : callable, optional
+        Returns the stored values within a window, if the format allows that.
+    chunks : mapping
+        The side, by axis, of the pieces that the file is stored in, unless they are slices.
     """
 
     format: str
@@ -69,6 +74,30 @@ class Source:
     picture_rows: int | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
+    part: Fetch | None = None
+    chunks: Mapping[str, int] = field(default_factory=dict)
+
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Source":
+        """With a change to each value, however it is read."""
+        part = self.part
+        return replace(self, read=lambda: change(self.read()), part=part and (lambda window: change(part(window))))
+
+    def at(self, places: Mapping[int, int]) -> "Source":
+        """Without the axes that `places` holds, each of which is fixed at an index."""
+        kept, whole = [axis for axis in range(len(self.shape)) if axis not in places], self.part
+
+        def part(window: Window) -> np.ndarray:
+            assert whole is not None
+            spans = dict(zip(kept, window, strict=True)) | {axis: slice(n, n + 1) for axis, n in places.items()}
+            return whole(tuple(spans[axis] for axis in sorted(spans))).reshape(sides(window))
+
+        def read() -> np.ndarray:
+            stored = self.read()
+            values = stored[tuple(places.get(axis, slice(None)) for axis in range(len(self.shape)))]
+            return values if values.size == stored.size else values.copy()
+
+        shape, axes = tuple(self.shape[axis] for axis in kept), "".join(self.axes[axis] for axis in kept)
+        return replace(self, shape=shape, axes=axes, read=read, part=whole and part)
 
     def with_data(self, stored: np.ndarray) -> np.ndarray | None:
         """Where every channel of the stored values has data, if the file marks any pixels as having none."""

@@ -53,6 +53,7 @@ def upright(source: Source) -> Source:
         read=lambda: np.ascontiguousarray(np.flip(source.read().transpose(order), flipped)),
         calibration=replace(source.calibration, steps=steps),
         orientation=1,
+        part=None,
     )
 
 

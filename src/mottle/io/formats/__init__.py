@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mottle.errors import InputError
+from mottle.io.lazy import Window
 from mottle.io.limits import MAX_BYTES, byte_count, check_fits, refusing, size_text
 from mottle.io.source import Request, Source
 
@@ -24,6 +25,7 @@ _FORMATS = {
         ("NRRD", "nrrd.open_nrrd", ".nrrd .nhdr"),
         ("NumPy", "arrays.open_npy", ".npy"),
         ("HDF5", "hdf5.open_hdf5", ".h5 .hdf5 .hdf .nxs"),
+        ("Zarr", "zarrs.open_zarr", ".zarr"),
         ("raw", "arrays.open_raw", ".raw .vol"),
     )
     for suffix in suffixes.split()
@@ -41,11 +43,16 @@ def format_of(path: Path) -> str | None:
     return _FORMATS.get(split_name(path)[1], (None,))[0]
 
 
+def is_store(path: Path) -> bool:
+    """Whether a folder is a Zarr array or group, whatever its name."""
+    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
 def open_file(path: Path, request: Request) -> Source:
     """Read a file's header."""
-    if not path.is_file():
+    if not (path.is_file() or is_store(path)):
         raise InputError(f"There is no file or folder named {path}.")
-    suffix = split_name(path)[1]
+    suffix = ".zarr" if path.is_dir() else split_name(path)[1]
     if suffix not in _FORMATS and request.shape is not None:
         suffix = ".raw"
     if suffix not in _FORMATS:
@@ -54,7 +61,7 @@ def open_file(path: Path, request: Request) -> Source:
     kind, opener = _FORMATS[suffix]
     if kind != "raw" and (request.shape is not None or request.dtype is not None or request.offset):
         raise InputError(f"--shape, --dtype and --offset are for raw files, and {path} has a header of its own.")
-    if kind not in ("TIFF", "HDF5") and request.select is not None:
+    if kind not in ("TIFF", "HDF5", "Zarr") and request.select is not None:
         raise InputError(f"--select does not apply to {path}, which holds one image.")
     module, function = opener.split(".")
     open_format = getattr(import_module(f"{__name__}.{module}"), function)
@@ -79,4 +86,9 @@ def guarded(path: Path, source: Source) -> Source:
             stored = source.read().reshape(source.shape)
             return stored.astype(source.dtype.newbyteorder("="), copy=False)
 
-    return replace(source, read=read)
+    def part(window: Window) -> np.ndarray:
+        assert source.part is not None
+        with refusing(path, source.format):
+            return source.part(window).astype(source.dtype.newbyteorder("="), copy=False)
+
+    return replace(source, read=read, part=source.part and part)

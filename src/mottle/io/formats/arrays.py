@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from mottle.errors import InputError
 from mottle.inputs import whole_number
+from mottle.io.lazy import Fetch, Window, sides
 from mottle.io.limits import byte_count, check_holds
 from mottle.io.source import Request, Source
 from mottle.records import Notice
@@ -34,14 +35,37 @@ def packed(path: Path, kind: str, shape: tuple[int, ...], dtype: np.dtype, axes:
     """Values that lie in C order, uncompressed, from `offset` on."""
     size = byte_count(shape, dtype)
     check_holds(path, offset + size)
-    return Source(kind, shape, dtype, axes, lambda: np.fromfile(path, dtype, size // dtype.itemsize, offset=offset))
+    return Source(
+        kind,
+        shape,
+        dtype,
+        axes,
+        lambda: np.fromfile(path, dtype, size // dtype.itemsize, offset=offset),
+        part=mapped_part(path, shape, dtype, offset),
+    )
+
+
+def mapped_part(path: Path, shape: tuple[int, ...], dtype: np.dtype, offset: int, fortran: bool = False) -> Fetch:
+    """Each part is copied from maps of its own, a slice at a time, since mapped pages count as memory in use."""
+    if fortran:
+        transposed = mapped_part(path, shape[::-1], dtype, offset)
+        return lambda window: transposed(window[::-1]).T
+
+    def part(window: Window) -> np.ndarray:
+        values = np.empty(sides(window), dtype)
+        for plane, index in enumerate(range(window[0].start, window[0].stop)):
+            values[plane] = np.memmap(path, dtype, "r", offset, shape)[index, *window[1:]]
+        return values
+
+    return part
 
 
 def open_npy(path: Path, request: Request) -> Source:
     """Mapping the file checks its length and reads no pixels. It never runs a pickle."""
     mapped = np.lib.format.open_memmap(path, mode="r")
     axes, notices = unnamed_axes(path, mapped.shape)
-    return Source("NumPy", mapped.shape, mapped.dtype, axes, lambda: np.load(path), notices=notices)
+    part = mapped_part(path, mapped.shape, mapped.dtype, mapped.offset, not mapped.flags.c_contiguous)
+    return Source("NumPy", mapped.shape, mapped.dtype, axes, lambda: np.load(path), notices=notices, part=part)
 
 
 def open_raw(path: Path, request: Request) -> Source:

@@ -9,6 +9,7 @@ import numpy as np
 from mottle.errors import InputError
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.formats.arrays import unnamed_axes
+from mottle.io.lazy import Window
 from mottle.io.source import Request, Source
 
 
@@ -21,12 +22,14 @@ def open_hdf5(path: Path, request: Request) -> Source:
             raise InputError(f"The dataset {name} of shape {dataset.shape} has no values stored in {path}.")
         shape, dtype, scale = dataset.shape, dataset.dtype, _calibration(dataset)
         axes, notices = (named, ()) if (named := _named_axes(dataset)) else unnamed_axes(path, shape)
+        chunks = dict(zip(axes, dataset.chunks or (), strict=False))
 
-    def read() -> np.ndarray:
+    def read(window: Window = ()) -> np.ndarray:
         with h5py.File(path, "r") as file:
-            return file[name][()]
+            return file[name][window]
 
-    return Source("HDF5", shape, dtype, axes, read, scale, metadata={"dataset": name}, notices=notices)
+    metadata = {"dataset": name}
+    return Source("HDF5", shape, dtype, axes, read, scale, metadata=metadata, notices=notices, part=read, chunks=chunks)
 
 
 def _choose(path: Path, file: h5py.File, select: str | None) -> str:

@@ -45,6 +45,7 @@ def open_nifti(path: Path, request: Request) -> Source:
         read=lambda: np.asarray(stored, dtype),
         calibration=_calibration(header),
         metadata={"nifti": placement},
+        part=None if packed else lambda window: np.asarray(stored[window], dtype),
     )
 
 

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from mottle.errors import InputError
+from mottle.io.formats.arrays import mapped_part
 from mottle.io.formats.tiff_scale import calibration_of, ome_planes
+from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_PLANES, check_holds
 from mottle.io.source import Request, Source
 from mottle.records import Notice
@@ -46,6 +49,9 @@ def open_tiff(path: Path, request: Request) -> Source:
             picture=True,
             picture_rows=(file.fei_metadata or {}).get("Image", {}).get("ResolutionY"),
             notices=notices + guesses,
+            part=partial(_read_part, path, request, index)
+            if series.dataoffset is None
+            else mapped_part(path, series.shape, series.dtype.newbyteorder(file.byteorder), series.dataoffset),
         )
         if series.dtype == np.uint16 and (file.imagej_metadata or {}).get("c0") == -32768:
             return _signed(source)
@@ -76,6 +82,19 @@ def _is_placed(page: tifffile.TiffPage) -> bool:
 def _read(path: Path, request: Request, index: int) -> np.ndarray:
     with _opened(path, request) as file:
         return file.asarray(series=index)
+
+
+def _read_part(path: Path, request: Request, index: int, window: Window) -> np.ndarray:
+    """Each page that the window touches is decoded whole."""
+    with _opened(path, request) as file:
+        series = file.series[index]
+        values = np.empty(sides(window), series.dtype)
+        outer = next(n for n in range(series.ndim + 1) if math.prod(series.shape[n:]) == series.keyframe.size)
+        for place in np.ndindex(values.shape[:outer]):
+            at = [span.start + n for span, n in zip(window, place, strict=False)]
+            page = series[int(np.ravel_multi_index(at, series.shape[:outer])) if at else 0]
+            values[place] = page.asarray().reshape(series.shape[outer:])[window[outer:]]
+    return values
 
 
 def _choose_series(path: Path, file: tifffile.TiffFile, select: str | None) -> tuple[int, tuple[Notice, ...]]:
@@ -141,7 +160,7 @@ def _axes(path: Path, series: Any, has_depth: bool) -> tuple[str, tuple[Notice, 
 
 def _signed(source: Source) -> Source:
     """ImageJ stores signed 16-bit values, such as Hounsfield units, with 32768 added."""
-    return replace(source, dtype=np.dtype(np.int16), read=lambda: (source.read() ^ 0x8000).view(np.int16))
+    return replace(source.mapped(lambda stored: (stored ^ 0x8000).view(np.int16)), dtype=np.dtype(np.int16))
 
 
 def _has_alpha(page: tifffile.TiffPage) -> bool:

@@ -1,0 +1,82 @@
+"""Zarr arrays and OME-Zarr images."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mottle.errors import InputError
+from mottle.io.calibration import Calibration, calibrated
+from mottle.io.formats.arrays import unnamed_axes
+from mottle.io.lazy import require_extra
+from mottle.io.source import Request, Source
+
+_LETTERS = {"channel": "C", "time": "T"}
+
+
+def open_zarr(path: Path, request: Request) -> Source:
+    """Describe an array, the finest level of an OME-Zarr image, or the member of a group that is selected."""
+    require_extra(f"{path} is a Zarr store, which needs an extra", "zarr")
+    import zarr
+
+    node: Any = zarr.open(path, mode="r")
+    if request.select is not None and isinstance(node, zarr.Array):
+        raise InputError(f"--select does not apply to {path}, which holds one image.")
+    select = request.select
+    while isinstance(node, zarr.Group) and (select is not None or not _pyramid(node)):
+        node, select = _member(path, node, select), None
+    if isinstance(node, zarr.Array):
+        axes, scale = _named(getattr(node.metadata, "dimension_names", None) or ()), Calibration()
+    else:
+        pyramid = _pyramid(node)
+        node = node[pyramid["datasets"][0]["path"]]
+        axes, scale = _geometry(pyramid)
+    axes, notices = (axes, ()) if len(axes) == node.ndim else unnamed_axes(path, node.shape)
+    return Source(
+        "Zarr",
+        node.shape,
+        np.dtype(node.dtype),
+        axes,
+        lambda: node[...],
+        scale,
+        notices=notices,
+        part=node.__getitem__,
+        chunks=dict(zip(axes, node.chunks, strict=True)),
+    )
+
+
+def _pyramid(group: Any) -> Mapping[str, Any]:
+    """The first image's description, if there is one. From version 0.5 it stands under "ome"."""
+    return next(iter(group.attrs.get("ome", group.attrs).get("multiscales", ())), {})
+
+
+def _member(path: Path, group: Any, select: str | None) -> Any:
+    if select is not None and select.strip("/") in group:
+        return group[select.strip("/")]
+    names = sorted(set(group) - {"OME"})  # where bioformats2raw keeps its XML
+    if select is None and len(names) == 1:
+        return group[names[0]]
+    if not names:
+        raise InputError(f"{path} holds no array.")
+    listed = ", ".join(f"{group.path}/{name}".lstrip("/") for name in names[:8]) + " and more" * (len(names) > 8)
+    raise InputError(f"{path} holds {listed}; choose one with --select.")
+
+
+def _named(names: Any) -> str:
+    letters = [str(name).upper() for name in names]
+    return "".join(letters) if len(set(letters) & set("TZYXC")) == len(letters) else ""
+
+
+def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, Calibration]:
+    # Before version 0.4 an axis was only a name, and before 0.3 there were always five. 0.6 nests them.
+    listed = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
+    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in listed]
+    letters = _named(_LETTERS.get(axis.get("type"), axis["name"]) for axis in axes)
+    steps = [step for owner in (pyramid["datasets"][0], pyramid) for step in owner.get("coordinateTransformations", ())]
+    scales = [own["scale"] for step in steps for own in step.get("transformations", [step]) if "scale" in own]
+    if not (letters and scales):
+        return letters, Calibration()
+    sizes = zip(letters, np.prod(scales, axis=0), axes, strict=True)
+    lengths = {letter: (size, axis.get("unit")) for letter, size, axis in sizes if letter in "ZYX"}
+    return letters, calibrated(lengths, "the OME-Zarr scale")
