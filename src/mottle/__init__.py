@@ -14,6 +14,7 @@ _HOMES = {
     "Options": "segmentation.options",
     "Phase": "records",
     "Result": "result",
+    "VolumeResult": "volume_result",
     "apply": "api.reuse",
     "apply_jointly": "api.reuse",
     "compare": "api.comparison",

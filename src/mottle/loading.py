@@ -1,6 +1,7 @@
 """Reopening saved results."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from mottle.errors import InputError
 from mottle.image import Image
 from mottle.io.formats import open_file
+from mottle.io.lazy import require_extra
 from mottle.io.limits import check_fits, refusing
 from mottle.io.source import Request
 from mottle.io.staging import SEAL
@@ -51,34 +53,54 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
 def _result(folder: Path, entry: Mapping[str, Any], model: Mapping[str, Any]) -> Result:
     # Only the last part of a name is used, so that a summary cannot point outside its folder.
     paths = {kind: folder / Path(name).name for kind, name in entry["files"].items()}
-    shape, phases = tuple(entry["shape"]), tuple(map(_phase, entry["phases"]))
-    (labels,) = _layers(paths["labels"], shape, np.uint8, 1)
-    state = _state(paths["state"])
+    shape, phases, state = tuple(entry["shape"]), tuple(map(_phase, entry["phases"])), _state(paths["state"])
     image = Image(
-        data=state["data"],
+        data=state.get("data", np.empty(0)),
         channel_axis=entry["channel_axis"],
-        mask=labels != 0,
         spacing=entry["spacing"] and tuple(entry["spacing"]),
         unit=entry["unit"],
         name=entry["name"],
         metadata=entry["source"],
     )
+    rehearsals = _rehearsals(_under("rehearsals", state))
+    shared: dict[str, Any] = {
+        "phases": phases,
+        "convergence": _convergence(entry["convergence"], _under("traces", state)),
+        "model": model,
+        "settings": entry["settings"],
+        "warnings": tuple(Notice(notice["code"], notice["message"]) for notice in entry["warnings"]),
+        "rehearse": (lambda: rehearsals) if rehearsals else None,
+    }
+    if "segmented" in paths:
+        return _in_blocks(paths, _under("totals", state), image, shape, shared)
+    (labels,) = _layers(paths["labels"], shape, np.uint8, 1)
     if image.shape != shape:
         raise InputError(f"{paths['state']} does not belong to the result in {folder}: its image has another shape.")
-    rehearsals = _rehearsals(_under("rehearsals", state))
     return Result(
-        image=image,
+        image=replace(image, mask=labels != 0),
         labels=labels,
         probabilities=_layers(paths["probabilities"], shape, np.float32, len(phases)),
-        phases=phases,
         fractions=Estimate(*(np.array(entry["fractions"][part], float) for part in ("value", "low", "high"))),
         draws=_layers(paths["draws"], shape, np.uint8),
-        convergence=_convergence(entry["convergence"], _under("traces", state)),
-        model=model,
-        settings=entry["settings"],
-        warnings=tuple(Notice(notice["code"], notice["message"]) for notice in entry["warnings"]),
-        rehearse=(lambda: rehearsals) if rehearsals else None,
+        **shared,
     )
+
+
+def _in_blocks(
+    paths: Mapping[str, Path], sums: Mapping[str, np.ndarray], image: Image, shape: tuple[int, ...], shared: Any
+) -> Result:
+    require_extra(f"{paths['segmented']} is a Zarr store, which needs an extra", "dask", "zarr")
+    from mottle.volume_result import VolumeResult
+    from mottle.volumes.totals import Totals
+    from mottle.volumes.workspace import Stores
+
+    stores = Stores(paths["segmented"].resolve(), paths["probabilities"].resolve())
+    result = VolumeResult.open(stores, Totals(sums), image, **shared)
+    if (result.image.shape, result.labels.shape, result.probabilities.shape[1:]) != (shape,) * 3:
+        raise InputError(
+            f"A store in {stores.segmented.parent} has been replaced: its shape is not the saved result's."
+        )
+    return result
 
 
 def _layers(path: Path, shape: tuple[int, ...], dtype: type, count: int | None = None) -> np.ndarray:

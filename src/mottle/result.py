@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,7 @@ from mottle.measure.sampling import sampling
 from mottle.measure.surfaces import Surfaces, surfaces
 from mottle.records import Convergence, Estimate, Notice, Phase
 from mottle.report import table, wording
+from mottle.report.views import Views
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,6 +56,7 @@ class Result:
     warnings : tuple of Notice
     """
 
+    whole: ClassVar[bool] = True  # False for a volume that was segmented in blocks
     image: Image
     labels: np.ndarray
     probabilities: np.ndarray
@@ -172,6 +174,9 @@ class Result:
         from mottle.exporting import export_draws
 
         return export_draws(self.draws, self.image, Path(folder), overwrite)
+
+    def _views(self) -> Views:
+        return Views(self)
 
     def __repr__(self) -> str:
         return wording.overview(self)

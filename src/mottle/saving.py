@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from mottle import __version__
 from mottle.errors import InputError
 from mottle.image import Image
 from mottle.io.maps import Map, map_suffix, write_label_stack, write_map
-from mottle.io.staging import SEAL, check_vacant, staged
+from mottle.io.staging import SEAL, STORE, check_vacant, staged
 from mottle.io.text import plain, write_csv, write_json
 from mottle.progress import Progress, silent
 from mottle.report.page import render
@@ -25,14 +27,18 @@ from mottle.report.table import Row, measurement_rows
 
 if TYPE_CHECKING:
     from mottle.result import Result
+    from mottle.volume_result import VolumeResult
 
 _SHARED_FILES = (SEAL, "model.json", "measurements.csv", "report.html")
 _MAPS = ("labels", "probabilities", "mean", "variance")
+_STORES = ("segmented", "probabilities")
+_UNFINISHED = shutil.ignore_patterns("*.partial")  # chunks whose writer was killed
 
 
 def save(results: Sequence[Result], folder: str | PathLike[str], *, overwrite: bool = False) -> None:
     """Write the results of one run, whole or not at all. Files in `folder` are replaced only with `overwrite`."""
-    check_vacant(Path(folder), output_names([result.image for result in results]), overwrite)
+    names = output_names([result.image for result in results], all(result.whole for result in results))
+    check_vacant(Path(folder), names, overwrite)
     Package.of(results).write(Path(folder), overwrite)
 
 
@@ -70,7 +76,7 @@ class Package:
         """Write every file, or none."""
         with staged(folder, overwrite) as stage:
             for result in self.results:
-                _write_maps(stage, result)
+                (_write_maps if result.whole else _link_stores)(stage, result)
                 _write_state(stage, result)
             write_csv(stage / "measurements.csv", Row._fields, self.rows)
             (stage / "report.html").write_text(self.page, encoding="utf-8", errors="replace")
@@ -94,14 +100,28 @@ def distinctly_named(images: Sequence[Image]) -> list[Image]:
     ]
 
 
-def output_names(images: Sequence[Image]) -> list[str]:
-    """The files that `save` writes for these images."""
-    return [*_SHARED_FILES, *(name for image in distinctly_named(images) for name in _files(image).values())]
+def output_names(images: Sequence[Image], whole: bool = True) -> list[str]:
+    """The files that `save` writes for these images, if they are segmented `whole` or else in blocks."""
+    return [*_SHARED_FILES, *(name for image in distinctly_named(images) for name in _files(image, whole).values())]
 
 
-def _files(image: Image) -> dict[str, str]:
-    suffixes = dict.fromkeys(_MAPS, map_suffix(image)) | {"draws": ".tif", "state": ".npz"}
-    return {kind: f"{image.name}_{kind}{suffix}" for kind, suffix in suffixes.items()}
+def _files(image: Image, whole: bool = True) -> dict[str, str]:
+    suffixes = dict.fromkeys(_MAPS, map_suffix(image)) | {"draws": ".tif"} if whole else dict.fromkeys(_STORES, STORE)
+    return {kind: f"{image.name}_{kind}{suffix}" for kind, suffix in (suffixes | {"state": ".npz"}).items()}
+
+
+def _link_stores(folder: Path, result: Any) -> None:
+    """Hard links take no room and no time. A file system without them gets copies."""
+
+    def link(source: str, target: str) -> None:
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copyfile(source, target)
+
+    for kind in _STORES:
+        target = folder / _files(result.image, whole=False)[kind]
+        shutil.copytree(getattr(result.stores, kind), target, copy_function=link, ignore=_UNFINISHED)
 
 
 def _write_maps(folder: Path, result: Result) -> None:
@@ -137,8 +157,11 @@ def _by_slice(result: Result, moment: str) -> Iterator[np.ndarray]:
 def _write_state(folder: Path, result: Result) -> None:
     """What else `mottle.load` needs. The pixels are kept too, since their file may move or change."""
     files = _files(result.image)
-    write_label_stack(folder / files["draws"], result.draws, result.image)
-    arrays: dict[str, Any] = {"data": result.image.data}
+    if result.whole:
+        write_label_stack(folder / files["draws"], result.draws, result.image)
+        arrays: dict[str, Any] = {"data": result.image.data}
+    else:
+        arrays = {f"totals/{name}": total for name, total in cast("VolumeResult", result).totals.sums.items()}
     arrays |= {f"traces/{name}": trace for name, trace in result.convergence.traces.items()}
     for index, rehearsal in enumerate(result.rehearsals):
         arrays |= {f"rehearsals/{index}/{name}": part for name, part in vars(rehearsal).items() if part is not None}
@@ -147,10 +170,10 @@ def _write_state(folder: Path, result: Result) -> None:
 
 def _describe(result: Result) -> dict[str, Any]:
     image, convergence = result.image, result.convergence
-    used = int(np.count_nonzero(result.labels))
+    used = result.specimen.fields[0].pixels
     return {
         "name": image.name,
-        "files": _files(image),
+        "files": _files(image, result.whole),
         "shape": image.shape,
         "channel_axis": image.channel_axis,
         "spacing": image.spacing,

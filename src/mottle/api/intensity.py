@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from mottle import inputs
+from mottle.api.placing import Folder, Given, Pixels, Running
 from mottle.engine import Workers
-from mottle.errors import InputError
 from mottle.image import Image
 from mottle.progress import Progress, reporting
 from mottle.result import Result
@@ -17,13 +17,14 @@ from mottle.segmentation.guidance import check_guidance
 from mottle.segmentation.options import Options
 from mottle.segmentation.pipeline import Job
 from mottle.segmentation.stored import Fitted
+from mottle.volumes.budget import NO_MAPS_IN_BLOCKS
 
 
 def segment(
-    image: ArrayLike | Image,
+    image: Pixels,
     phases: int | None = None,
     *,
-    mask: ArrayLike | None = None,
+    mask: Pixels | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
     scribbles: ArrayLike | None = None,
@@ -34,6 +35,9 @@ def segment(
     rng: inputs.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
+    memory: int | str | None = None,
+    scheduler: Any = None,
+    workspace: Folder | None = None,
 ) -> Result:
     """Find the phases of an image or volume by their grey levels.
 
@@ -41,11 +45,12 @@ def segment(
 
     Parameters
     ----------
-    image : array or Image
-        2D or 3D. Every axis of an array is spatial unless `channel_axis` says otherwise.
+    image : array, Image or path
+        2D or 3D. Every axis of an array is spatial unless `channel_axis` says otherwise. A Zarr, Dask or HDF5 array,
+        or a large file, is read a part at a time if memory cannot hold the job.
     phases : int, optional
         From 2 to 32. By default it is found from the image, or from the keywords below.
-    mask : array of bool, optional
+    mask : array of bool or path, optional
         True where a pixel is to be used.
     spacing : float or sequence of float, optional
         The size of a pixel along each spatial axis.
@@ -63,6 +68,13 @@ def segment(
         A seed gives the same result on any number of `threads`.
     progress : bool or callable
         True draws a bar. A callable is given the stage's name and the share done.
+    memory : int or str, optional
+        The budget, in bytes or as in "2GB"; by default what is free. A volume that needs more runs in blocks, and
+        gives a `VolumeResult`.
+    scheduler : str, cluster or Client, optional
+        The dask.distributed scheduler that is to run the blocks, in place of local threads.
+    workspace : path, optional
+        The folder for the blocks, from which a killed run resumes and the result reads. By default it is temporary.
 
     Examples
     --------
@@ -72,17 +84,16 @@ def segment(
     >>> segment(image, phases=2, rng=0).fractions.value.round(2)
     array([0.72, 0.28])
     """
-    images = [inputs.as_image(image, mask, spacing, channel_axis)]
-    guidance = check_guidance(images, phases, [scribbles], means, [prior], names)
-    with _job(images, options, rng, threads, progress) as job:
-        return Result(**job.segment(guidance)[0])
+    running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
+    given = Given.of([image], [mask], spacing, channel_axis, memory)
+    return _segment(given, running, phases, [scribbles], means, [prior], names)[0]
 
 
 def segment_jointly(
-    images: Sequence[ArrayLike | Image],
+    images: Sequence[Pixels],
     phases: int | None = None,
     *,
-    mask: Sequence[ArrayLike | None] | None = None,
+    mask: Sequence[Pixels | None] | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
     scribbles: Sequence[ArrayLike | None] | None = None,
@@ -93,42 +104,47 @@ def segment_jointly(
     rng: inputs.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
+    memory: int | str | None = None,
+    scheduler: Any = None,
+    workspace: Folder | None = None,
 ) -> list[Result]:
     """Segment images of any sizes under one model, so that a label means the same phase in all of them.
 
     The keywords are those of `segment`, but `mask`, `scribbles` and `prior` are lists with an entry,
     perhaps None, for each image. There is one result for each image.
     """
-    checked = inputs.as_images(images, mask, spacing, channel_axis)
-    guidance = check_guidance(checked, phases, scribbles, means, prior, names)
-    with _job(checked, options, rng, threads, progress) as job:
-        return [Result(**fields) for fields in job.segment(guidance)]
+    running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
+    given = Given.of(images, mask, spacing, channel_axis, memory)
+    return _segment(given, running, phases, scribbles, means, prior, names)
 
 
-def apply_intensities(
-    model: Mapping[str, Any],
-    images: Sequence[Image],
-    options: Options | None,
-    rng: inputs.Seed,
-    threads: int | None,
-    progress: bool | Progress,
-) -> list[Result]:
-    """`mottle.apply` for a model of grey levels, on checked images."""
+def apply_intensities(model: Mapping[str, Any], given: Given, running: Running) -> list[Result]:
+    """`mottle.apply` for a model of grey levels."""
     fitted = Fitted.from_mapping(model)
-    fitted.check_suits(images[0])
-    with _job(images, options, rng, threads, progress) as job:
+    fitted.check_suits(given.specimen())
+    if blocking := running.blocking(given, max(len(fitted.labels), len(fitted.model.levels))):
+        return [running.in_blocks(given.volume(), blocking, lambda fitting: fitting.adapt(fitted, dict(model)))]
+    with _job(given.in_memory(), running) as job:
         return [Result(**fields) for fields in job.apply(fitted, dict(model))]
 
 
+def _segment(
+    given: Given, running: Running, phases: Any, scribbles: Any, means: Any, prior: Any, names: Any
+) -> list[Result]:
+    guidance = check_guidance([given.specimen()], phases, None, means, None, names)
+    maps = [inputs.one_each(own, len(given.images), name) for name, own in (("scribbles", scribbles), ("prior", prior))]
+    obstacle = NO_MAPS_IN_BLOCKS if any(own is not None for each in maps for own in each) else None
+    if blocking := running.blocking(given, guidance.phases, obstacle):
+        return [running.in_blocks(given.volume(), blocking, lambda fitting: fitting.learn(guidance))]
+    images = given.in_memory()
+    guidance = check_guidance(images, phases, scribbles, means, prior, names)
+    with _job(images, running) as job:
+        return [Result(**fields) for fields in job.segment(guidance)]
+
+
 @contextmanager
-def _job(
-    images: Sequence[Image], options: Any, rng: inputs.Seed, threads: int | None, progress: bool | Progress
-) -> Iterator[Job]:
-    options = Options() if options is None else options
-    if not isinstance(options, Options):
-        raise InputError(f"options must be a mottle.Options, not {type(options).__name__}.")
-    options.blur_variances(len(images[0].shape))
-    seed, threads = inputs.seed_of(rng), inputs.thread_count(threads)
+def _job(images: Sequence[Image], running: Running) -> Iterator[Job]:
+    seed, threads = inputs.seed_of(running.rng), inputs.thread_count(running.threads)
     # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
-    with Workers(threads) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
-        yield Job(images, options, seed, workers, report)
+    with Workers(threads) as workers, reporting(running.progress) as report, threadpool_limits(1, "blas"):
+        yield Job(images, running.options, seed, workers, report)

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from mottle import inputs
 from mottle.api.intensity import apply_intensities
+from mottle.api.placing import Folder, Given, Pixels, Running
 from mottle.errors import InputError
-from mottle.image import Image
 from mottle.io import read_json
 from mottle.progress import Progress
 from mottle.result import Result
@@ -19,40 +19,48 @@ from mottle.segmentation.options import Options
 Source = Result | Mapping[str, Any] | str | PathLike[str]
 
 
-def apply(model: Source, image: ArrayLike | Image, *, mask: ArrayLike | None = None, **keywords: Any) -> Result:
+def apply(model: Source, image: Pixels, *, mask: Pixels | None = None, **keywords: Any) -> Result:
     """Segment one image with an earlier model. The keywords are those of `apply_jointly`."""
     return apply_jointly(model, [image], mask=[mask], **keywords)[0]
 
 
 def apply_jointly(
     model: Source,
-    images: Sequence[ArrayLike | Image],
+    images: Sequence[Pixels],
     *,
-    mask: Sequence[ArrayLike | None] | None = None,
+    mask: Sequence[Pixels | None] | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
     options: Options | None = None,
     rng: inputs.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
+    memory: int | str | None = None,
+    scheduler: Any = None,
+    workspace: Folder | None = None,
 ) -> list[Result]:
     """Segment images with an earlier model of grey levels or of textures, whose labels keep their meaning.
 
     `model` is a result, its `model`, a model.json or the folder that holds one. The other keywords are
     those of `segment_jointly`. Of `options`, those on blur, noise and smoothness are the model's to say.
     """
-    mapping, checked = _mapping(model), inputs.as_images(images, mask, spacing, channel_axis)
+    mapping, given = _mapping(model), Given.of(images, mask, spacing, channel_axis, memory)
+    running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
     if mapping.get("kind") == "texture":
         from mottle.api.texture import apply_textures
 
         if options not in (None, Options()):
             raise InputError("A model of textures takes no options.")
-        return apply_textures(mapping, checked, rng=rng, threads=threads, progress=progress)
+        if memory is not None or scheduler is not None:
+            running.blocking(given, None, "Textures cannot run in blocks; apply the model to smaller parts")
+        return apply_textures(
+            mapping, given.images, mask=given.masks, spacing=spacing, rng=rng, threads=threads, progress=progress
+        )
     if mapping.get("kind") != "intensity":
         raise InputError("This is no model from `segment` or `segment_texture`; those are saved as model.json.")
     if isinstance(options, Options) and (options.blur, options.noise, options.smoothness) != (None, None, None):
         raise InputError("The blur, noise and smoothness of a stored model cannot be changed.")
-    return apply_intensities(mapping, checked, options, rng, threads, progress)
+    return apply_intensities(mapping, given, running)
 
 
 def _mapping(model: Source) -> Mapping[str, Any]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from mottle import inputs
+from mottle.api.placing import Given
 from mottle.engine import Workers
 from mottle.errors import InputError
 from mottle.gmrf import GMRF
@@ -89,7 +90,7 @@ def segment_texture_jointly(
     list of Result
         One for each image.
     """
-    checked, seed = inputs.as_images(images, mask, spacing, channel_axis), inputs.seed_of(rng)
+    checked, seed = _checked(images, mask, spacing, channel_axis), inputs.seed_of(rng)
     examples = Examples.of(checked, classes, scribbles, textures, channel_axis)
     options, generator = _options(checked, examples, method, levels, scale), np.random.default_rng(seed)
     _check_memory(checked, len(examples.labels))
@@ -118,7 +119,7 @@ def apply_textures(
     progress: bool | Progress = False,
 ) -> list[Result]:
     """Segment new images with the `model` of an earlier result, which is not refitted."""
-    checked, seed = inputs.as_images(images, mask, spacing, channel_axis), inputs.seed_of(rng)
+    checked, seed = _checked(images, mask, spacing, channel_axis), inputs.seed_of(rng)
     fitted = Fitted.from_mapping(model, checked)
     check_size(checked, "The image")
     _check_memory(checked, len(fitted.labels))
@@ -150,14 +151,21 @@ def _unpadded(image: Image, painted: np.ndarray | None) -> Image:
     return image if painted is not None and painted[found.mask != image.mask].any() else found
 
 
+def _checked(images: Any, mask: Any, spacing: ArrayLike | None, channel_axis: int | None) -> list[Image]:
+    """A lazy volume is read only if the fewest classes would fit."""
+    given = Given.of(images, mask, spacing, channel_axis, None)
+    _check_memory(given.images, 2)
+    return given.in_memory()
+
+
 def _check_memory(images: Sequence[Image], classes: int) -> None:
     """Every image's features and results are held at once; the images are labelled one at a time."""
-    sizes, channels = [math.prod(image.shape) for image in images], len(images[0].channels)
+    sizes, channels = [math.prod(image.shape) for image in images], images[0].channel_count
     needed = sum(sizes) * (20 + 4 * classes + 30 * min(channels, MAX_COMPONENTS)) + max(sizes) * (30 + 16 * classes)
     if needed > (free := available_memory()):
         raise InputError(
             f"Segmenting by texture needs about {size_text(needed)} of memory, and {size_text(free)} is free; "
-            "crop the images, or learn the textures from some and apply the model to the rest."
+            "it cannot run in blocks, so crop the images, or learn from some and apply the model to the rest."
         )
 
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 from mottle.errors import InputError
 
 DEFAULT_SEED = 0
+UNFINISHED = "mottle-unfinished"  # in the output folder, until a run in blocks has been saved
 
 Number = TypeVar("Number", int, float)
 
@@ -39,6 +40,24 @@ class Run:
     seed: Seed = DEFAULT_SEED
     threads: Threads = None
     quiet: Quiet = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LargeRun(Run):
+    """The same, for a job that can run in blocks."""
+
+    memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="As in 2GB. A volume that needs more runs in blocks.  [default: what is free]"),
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run the blocks.  [default: local threads]")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """As `segment` and `apply` take them."""
+        shared = {"threads": self.threads, "memory": self.memory, "scheduler": self.scheduler}
+        return {"rng": self.seed, "workspace": self.out / UNFINISHED, **shared}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,12 @@
 """The course of every subcommand that turns images into results: read, check, sample, save, show."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mottle.cli.closing import show_results, show_warnings
 from mottle.cli.opening import Opened, open_inputs
-from mottle.cli.options import Inputs, Run
+from mottle.cli.options import UNFINISHED, Inputs, LargeRun, Run
 from mottle.cli.running import in_background, showing_progress
 from mottle.errors import InputError
 from mottle.io.staging import SEAL, check_vacant
@@ -22,9 +23,9 @@ def segment_files(inputs: Inputs, run: Run, job: Callable[[Opened, Progress], Se
 
     def work(progress: Progress) -> Package:
         progress("Reading", 0)
-        opened = open_inputs(inputs)
-        names = output_names(opened.images)
-        spare_inputs(inputs, [run.out / name for name in names])
+        opened = open_inputs(inputs, run.memory, in_blocks=True) if isinstance(run, LargeRun) else open_inputs(inputs)
+        names = output_names(opened.images) + output_names(opened.images, whole=False)
+        spare_inputs(inputs, [run.out / name for name in (*names, UNFINISHED)])
         check_vacant(run.out, names, run.overwrite)
         return Package.of(job(opened, portion(progress, 0, _SAMPLED)), portion(progress, _SAMPLED, _MEASURED))
 
@@ -32,6 +33,8 @@ def segment_files(inputs: Inputs, run: Run, job: Callable[[Opened, Progress], Se
         package = in_background(lambda: work(progress))
         progress("Saving", _MEASURED)
         package.write(run.out, run.overwrite)  # in this thread, so that Ctrl-C clears up after it
+    if not package.results[0].whole:
+        shutil.rmtree(run.out / UNFINISHED, ignore_errors=True)
     if not run.quiet:
         show_results(package.results, run.out)
     show_warnings(package.results)

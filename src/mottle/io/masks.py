@@ -81,7 +81,8 @@ class _Painting:
 
 def _lazy_mask(path: Path, source: Source, shape: tuple[int, ...]) -> Any:
     """The slice nearest the middle that keeps some pixels and leaves out others shows how the mask was painted."""
-    some, every, extremes = False, True, set()
+    some, every = False, True
+    extremes: set[tuple[float, ...]] = set()
     for index in sorted(range(shape[0]), key=lambda index: abs(2 * index - shape[0])):
         painting = _Painting.of(source, stored_part(source, slice_window(shape, index)))
         marked = painting.marked(own := painting.rule())

@@ -10,6 +10,7 @@ from mottle.errors import InputError
 
 # A folder holds a whole result exactly when it holds this file: it is the first to go and the last to come.
 SEAL = "summary.json"
+STORE = ".ome.zarr"  # the outputs that are folders
 
 
 def check_vacant(folder: Path, names: Iterable[str], overwrite: bool) -> None:
@@ -20,7 +21,7 @@ def check_vacant(folder: Path, names: Iterable[str], overwrite: bool) -> None:
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"You have no permission to write in {nearest}.")
     for name in names:
-        if (folder / name).is_dir():
+        if (folder / name).is_dir() and not name.endswith(STORE):
             raise InputError(f"{folder / name} is a folder, and a file of that name must be written.")
         if not overwrite and os.path.lexists(folder / name):
             raise InputError(

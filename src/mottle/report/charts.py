@@ -57,13 +57,18 @@ def residuals(views: Views) -> Chart:
 
 def along_axis(result: "Result", axis: int) -> list[Chart]:
     unit = wording.typeset(wording.length_unit(result.image))
+    profile = chart(
+        "Fraction along the axis, %", _bands(result, result.profile(axis, PROFILE_BINS)), f"position, {unit}"
+    )
+    if not result.whole:
+        return [profile]
     chords, pairs = result.chord_distribution(axis), result.two_point(axis)
     # The long flat end of a curve would squeeze the part that matters.
     longest = 2 + int((chords.value < 0.99).sum(1).max())
     share = pairs.value[:, :1]
     furthest = 3 + int((pairs.value - share**2 > 0.02 * share * (1 - share)).cumprod(1).sum(1).max())
     return [
-        chart("Fraction along the axis, %", _bands(result, result.profile(axis, PROFILE_BINS)), f"position, {unit}"),
+        profile,
         chart("Two-point function, %", _bands(result, pairs, furthest), f"distance, {unit}"),
         chart("Chords up to a length, %", _bands(result, chords, longest), f"length, {unit}"),
     ]

@@ -12,7 +12,6 @@ from mottle.errors import InputError
 from mottle.inputs import whole_number
 from mottle.report import colours, wording
 from mottle.report.pictures import MOST_DOUBT
-from mottle.report.views import Views
 
 if TYPE_CHECKING:
     from mottle.result import Result
@@ -24,7 +23,7 @@ def overview(result: "Result", index: int | None, axis: int) -> Figure:
         raise InputError("index and axis choose a slice of a volume, but this image is 2D.")
     axis = whole_number(axis, "axis", -3, 2) % 3
     index = shape[axis] // 2 if index is None else whole_number(index, "index", -shape[axis], shape[axis] - 1)
-    plane = Views(result).plane(axis, index, 2048)
+    plane = result._views().plane(axis, index, 2048)
     palette = colours.of_phases(result.phases)
 
     figure, (image, phases, doubt, fractions) = plt.subplots(1, 4, figsize=(14, 3.7), layout="constrained")

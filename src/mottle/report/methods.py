@@ -77,13 +77,17 @@ def _measuring(results: Sequence["Result"]) -> list[str]:
         if all(result.rehearsals for result in results)
         else "Their intervals cover the spread of posterior draws and allow for how far those lie from that map."
     )
+    particles = (
+        f"Particles are {4 if flat else 6}-connected regions of at least {4 if flat else 8} pixels; "
+        "those cut by an edge were counted but left out of the equivalent diameters."
+    )
+    blocks = "The volume was sampled in overlapping blocks under one model, and their errors were taken as shared."
     return [
         "All intervals are 95% intervals.",
         f"Those for the material's fractions add the sampling error, estimated from the two-point covariance{between}.",
         f"Interface {'lengths' if flat else 'areas'} were estimated by Crofton's formula in {4 if flat else 13} "
         "directions, with no contribution from the edge of the image or mask.",
-        f"Particles are {4 if flat else 6}-connected regions of at least {4 if flat else 8} pixels; "
-        "those cut by an edge were counted but left out of the equivalent diameters.",
+        particles if results[0].whole else blocks,
         "These measurements were taken on the map of most probable phases.",
         calibration,
     ]

@@ -13,7 +13,6 @@ import numpy as np
 import mottle
 from mottle.measure.material import Specimen, pooled
 from mottle.report import charts, colours, methods, pictures, wording
-from mottle.report.views import Views
 
 if TYPE_CHECKING:
     from mottle.result import Result
@@ -51,7 +50,7 @@ def render_card(result: "Result") -> str:
         _common(result),
         result=result,
         facts=methods.facts(result),
-        stack=pictures.preview(Views(result)),
+        stack=pictures.preview(result._views()),
         warnings=methods.warnings([result]),
     )
 
@@ -64,7 +63,7 @@ def _common(result: "Result") -> dict[str, Any]:
 
 
 def _image(result: "Result", images: int) -> dict[str, Any]:
-    views, unit = Views(result), wording.length_unit(result.image)
+    views, unit = result._views(), wording.length_unit(result.image)
     return {
         "result": result,
         "facts": methods.facts(result),

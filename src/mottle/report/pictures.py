@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from mottle.measure.grid import bounding_box
 from mottle.report import colours, wording
 from mottle.report.views import Plane, Views
 
@@ -25,23 +24,18 @@ def stacks(views: Views, images: int) -> list[dict[str, Any]]:
     if len(shape) == 2:
         return [_stack(views, 0, [0], int(np.clip(math.isqrt(_PAGE_PIXELS // images), 384, 1280)))]
     count = max(3, _MOST_SLICES // images)
-    box = bounding_box(views.result.labels)
-    return [_stack(views, axis, _spread(box[axis], count), 384) for axis in _axes(shape)]
+    return [_stack(views, axis, views.spread(axis, count), 384) for axis in _axes(shape)]
 
 
 def preview(views: Views) -> dict[str, Any]:
     """One small stack, of the middle slice alone."""
     axis = _axes(views.result.labels.shape)[0]
-    return _stack(views, axis, _spread(bounding_box(views.result.labels)[axis], 1), 512)
+    return _stack(views, axis, views.spread(axis, 1), 512)
 
 
 def _axes(shape: tuple[int, ...]) -> list[int]:
     """The axes in order, but a thin one first, as its slices show the most."""
     return sorted(range(len(shape)), key=lambda axis: 4 * shape[axis] > max(shape))
-
-
-def _spread(span: slice, count: int) -> list[int]:
-    return sorted({span.start + (2 * i + 1) * (span.stop - span.start) // (2 * count) for i in range(count)})
 
 
 def _stack(views: Views, axis: int, indices: list[int], longest: int) -> dict[str, Any]:

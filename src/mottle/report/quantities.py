@@ -1,6 +1,6 @@
 """The one list of what is measured, which the table and the summary both follow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -43,6 +43,9 @@ def of_image(result: "Result") -> Iterator[Quantity]:
     yield from of_specimen(result.specimen)
     yield Quantity("interface", power(unit, result.labels.ndim - 1), result.interface, "phase")
     yield Quantity("specific_surface", power(unit, -1), result.specific_surface)
+    if not result.whole:
+        yield Quantity("mean_chord_length", unit, result.chord_lengths, "axis")
+        return
     yield Quantity("particle_count", "1", result.particles.count)
     yield Quantity("mean_diameter", unit, result.particles.mean_diameter)
     yield Quantity("median_diameter", unit, result.particles.median_diameter)
@@ -52,10 +55,9 @@ def of_image(result: "Result") -> Iterator[Quantity]:
 
 
 def along_axes(result: "Result") -> Iterator[Quantity]:
-    for name, measure in {
-        "profile": lambda axis: result.profile(axis, PROFILE_BINS),
-        "two_point": result.two_point,
-        "chord_distribution": result.chord_distribution,
-    }.items():
+    curves: dict[str, Callable[[int], Curve]] = {"profile": lambda axis: result.profile(axis, PROFILE_BINS)}
+    if result.whole:
+        curves |= {"two_point": result.two_point, "chord_distribution": result.chord_distribution}
+    for name, measure in curves.items():
         for axis in range(result.labels.ndim):
             yield Quantity(name, "1", measure(axis), "position", axis, length_unit(result.image))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mottle.measure.grid import by_row
+from mottle.measure.grid import bounding_box, by_row
 
 if TYPE_CHECKING:
     from mottle.result import Result
@@ -73,6 +73,15 @@ class Views:
     def _extremes(self) -> tuple[float, float]:
         values = self.data[self.sample]
         return float(values.min()), float(values.max())
+
+    @cached_property
+    def _box(self) -> tuple[slice, ...]:
+        return bounding_box(self.result.labels)
+
+    def spread(self, axis: int, count: int) -> list[int]:
+        """Up to `count` slices across `axis`, evenly through the masked part."""
+        span = self._box[axis]
+        return sorted({span.start + (2 * i + 1) * (span.stop - span.start) // (2 * count) for i in range(count)})
 
     def fitted(self, where: Where) -> np.ndarray:
         """What the instrument would record of the draw, without noise."""

@@ -7,14 +7,14 @@ from typer import Argument
 
 import mottle
 from mottle.cli.modelling import Handling
-from mottle.cli.options import Inputs, Run
+from mottle.cli.options import Inputs, LargeRun
 from mottle.errors import InputError
 
 
 def command(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model.json, or the folder of results that holds one.")],
     inputs: Inputs,
-    run: Run,
+    run: LargeRun,
     handling: Handling,
 ) -> None:
     """Segment new images with the model of an earlier run, so that its labels keep their meaning."""
@@ -31,8 +31,7 @@ def command(
             opened.images,
             mask=opened.masks,
             options=options,
-            rng=run.seed,
-            threads=run.threads,
             progress=progress,
+            **run.keywords(),
         ),
     )

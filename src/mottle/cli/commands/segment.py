@@ -7,7 +7,7 @@ from typer import Option
 
 import mottle
 from mottle.cli.modelling import Modelling
-from mottle.cli.options import Inputs, Run, numbers
+from mottle.cli.options import Inputs, LargeRun, numbers
 from mottle.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def command(
     inputs: Inputs,
-    run: Run,
+    run: LargeRun,
     modelling: Modelling,
     phases: Annotated[int | None, Option(metavar="K", help="How many phases.  [default: found from the image]")] = None,
     means: Annotated[
@@ -50,9 +50,8 @@ def command(
             prior=_read_priors(prior, len(opened.images)) if prior else None,
             names=None if names is None else [name.strip() for name in names.split(",")],
             options=options,
-            rng=run.seed,
-            threads=run.threads,
             progress=progress,
+            **run.keywords(),
         ),
     )
 

@@ -54,7 +54,7 @@ def mapped_part(path: Path, shape: tuple[int, ...], dtype: np.dtype, offset: int
     def part(window: Window) -> np.ndarray:
         values = np.empty(sides(window), dtype)
         for plane, index in enumerate(range(window[0].start, window[0].stop)):
-            values[plane] = np.memmap(path, dtype, "r", offset, shape)[index, *window[1:]]
+            values[plane] = np.memmap(path, dtype, "r", offset, shape)[index][window[1:]]
         return values
 
     return part

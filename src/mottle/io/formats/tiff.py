@@ -87,7 +87,7 @@ def _read(path: Path, request: Request, index: int) -> np.ndarray:
 def _read_part(path: Path, request: Request, index: int, window: Window) -> np.ndarray:
     """Each page that the window touches is decoded whole."""
     with _opened(path, request) as file:
-        series = file.series[index]
+        series: Any = file.series[index]
         values = np.empty(sides(window), series.dtype)
         outer = next(n for n in range(series.ndim + 1) if math.prod(series.shape[n:]) == series.keyframe.size)
         for place in np.ndindex(values.shape[:outer]):

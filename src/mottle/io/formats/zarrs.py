@@ -71,7 +71,7 @@ def _named(names: Any) -> str:
 def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, Calibration]:
     # Before version 0.4 an axis was only a name, and before 0.3 there were always five. 0.6 nests them.
     listed = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
-    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in listed]
+    axes: list[Any] = [{"name": axis} if isinstance(axis, str) else axis for axis in listed]
     letters = _named(_LETTERS.get(axis.get("type"), axis["name"]) for axis in axes)
     steps = [step for owner in (pyramid["datasets"][0], pyramid) for step in owner.get("coordinateTransformations", ())]
     scales = [own["scale"] for step in steps for own in step.get("transformations", [step]) if "scale" in own]

@@ -1,0 +1,134 @@
+"""Whether a job runs in memory or in blocks, decided before any voxel of a lazy volume is read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from mottle import inputs
+from mottle.errors import InputError
+from mottle.image import Image
+from mottle.io import read_image, read_mask
+from mottle.io.lazy import LazyArray, Window, is_lazy
+from mottle.progress import Progress, reporting
+from mottle.result import Result
+from mottle.segmentation.options import Options
+from mottle.volumes import budget
+
+if TYPE_CHECKING:
+    from mottle.volumes.fitting import Fitting, Shared
+
+Folder = str | PathLike[str]
+# An array of NumPy, Zarr, Dask or HDF5; an `Image`; or a path.
+Pixels = ArrayLike | Image | Folder
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Images and masks as they were given, but with paths opened and each channel axis checked."""
+
+    images: list[Image]
+    masks: list[Any]
+    spacing: ArrayLike | None
+
+    @classmethod
+    def of(cls, images: Any, mask: Any, spacing: ArrayLike | None, channel_axis: int | None, memory: Any) -> "Given":
+        if not isinstance(images, Sequence) or isinstance(images, str) or not images:
+            raise InputError("The images must be given as a list of at least one.")
+        found = [_as_given(image, channel_axis, memory) for image in images]
+        masks = zip(inputs.one_each(mask, len(images), "mask"), found, strict=True)
+        return cls(found, [read_mask(own, image) if _is_path(own) else own for own, image in masks], spacing)
+
+    def in_memory(self) -> list[Image]:
+        return inputs.as_images(self.images, self.masks, self.spacing, None)
+
+    def specimen(self) -> Image:
+        """A checked, blank and small image like the first, on which options can be checked."""
+        image = self.images[0]
+        shape = [size if axis == image.channel_axis else min(size, 2) for axis, size in enumerate(image.data.shape)]
+        return inputs.as_image(replace(image, data=np.zeros(shape, image.data.dtype), mask=None), None, self.spacing)
+
+    def volume(self) -> Image:
+        """The first image, checked but unread, with one mask."""
+        image, shape = self.images[0], self.images[0].shape
+        given = [own.data if isinstance(own, Image) else own for own in (image.mask, self.masks[0]) if own is not None]
+        masks = [_array(own, "The mask") for own in given]
+        for own in masks:
+            if own.shape != shape:
+                raise InputError(f"The mask has shape {own.shape}, but the image has shape {shape}.")
+
+        def usable(window: Window) -> np.ndarray:
+            parts = [inputs.numeric(own[window], "The mask") for own in masks]
+            return np.logical_and.reduce([(part != 0) & (part == part) for part in parts])
+
+        mask: Any = LazyArray(shape, np.dtype(bool), usable, shape) if masks else None
+        return replace(image, mask=mask, spacing=self.specimen().spacing)
+
+
+@dataclass(frozen=True, eq=False)
+class Running:
+    """The keywords that say how a job is to run."""
+
+    options: Options
+    rng: inputs.Seed
+    threads: int | None
+    progress: bool | Progress
+    memory: int | str | None
+    scheduler: Any
+    workspace: Folder | None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.options, Options):
+            raise InputError(f"options must be a mottle.Options, not {type(self.options).__name__}.")
+
+    def blocking(self, given: Given, phases: int | None, obstacle: str | None = None) -> budget.Blocking | None:
+        """How to cut the job, or None if it can run whole."""
+        specimen = given.specimen()
+        self.options.blur_variances(len(specimen.shape))
+        cost = budget.pixel_bytes(phases, specimen.channel_count, self.options.chains)
+        return budget.choose(given.images, cost, self.memory, self.scheduler is not None, obstacle)
+
+    def in_blocks(self, volume: Image, blocking: budget.Blocking, fit: Callable[["Fitting"], "Shared"]) -> Result:
+        # These bring Dask and Zarr with them.
+        from mottle.volume_result import VolumeResult
+        from mottle.volumes.running import VolumeJob
+        from mottle.volumes.scheduling import connected
+        from mottle.volumes.workspace import opened, seed_in
+
+        threads = inputs.thread_count(self.threads)
+        with (
+            connected(self.scheduler) as scheduler,
+            opened(self.workspace) as folder,
+            reporting(self.progress) as report,
+            threadpool_limits(1, "blas"),
+        ):
+            seed = seed_in(folder, self.rng)
+            job = VolumeJob(volume, self.options, seed, blocking, folder, scheduler, threads, report)
+            return VolumeResult.open(**job.run(fit))
+
+
+def _as_given(source: Any, channel_axis: int | None, memory: Any) -> Image:
+    if _is_path(source):
+        return read_image(source, channel_axis=channel_axis, memory=memory)
+    image = source if isinstance(source, Image) else Image(source)
+    data, axis = _array(image.data, "The image"), image.channel_axis if channel_axis is None else channel_axis
+    if axis is not None:
+        axis = inputs.whole_number(axis, "channel_axis", -len(data.shape), len(data.shape) - 1) % len(data.shape)
+    if not all(isinstance(size, int | np.integer) for size in data.shape):
+        raise InputError("The image's shape is unknown; call compute_chunk_sizes() on the Dask array first.")
+    image = replace(image, data=data, channel_axis=axis)
+    if len(image.shape) not in (2, 3) or 0 in data.shape:
+        raise InputError(f"The image must have 2 or 3 spatial axes, none empty, but its shape is {data.shape}.")
+    return image
+
+
+def _array(values: Any, name: str) -> Any:
+    return values if is_lazy(values) or np.ma.isMaskedArray(values) else inputs.numeric(values, name)
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)

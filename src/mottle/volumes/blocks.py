@@ -1,0 +1,91 @@
+"""The work on one block: sample it with a margin of its neighbours, and keep its core."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mottle.engine import Workers
+from mottle.io.lazy import Window
+from mottle.segmentation.intervals import fraction_estimate
+from mottle.segmentation.model import Model
+from mottle.segmentation.options import Options
+from mottle.segmentation.sampling import sample_labels
+from mottle.segmentation.summarising import by_phase, label_table, membership
+from mottle.volumes import ngff, totals
+from mottle.volumes.budget import WIDEST_HALO
+from mottle.volumes.copying import open_copy
+from mottle.volumes.evening import even_study
+from mottle.volumes.fitting import Shared
+from mottle.volumes.treatment import shading_within, unpadded
+from mottle.volumes.workspace import RunFolder
+
+_LEAST_HALO = 4
+_CHAINS = 2
+
+
+def cores(shape: Sequence[int], side: int) -> list[Window]:
+    """Windows that cover a volume. A sliver at the far end of an axis joins the block before it."""
+    cuts = [[*range(0, max(size - side // 8, 1), side), size] for size in shape]
+    return list(itertools.product(*([slice(*ends) for ends in itertools.pairwise(own)] for own in cuts)))
+
+
+def halo(model: Model) -> list[int]:
+    """How far along each axis a cut is felt."""
+    return [min(_LEAST_HALO + math.ceil(2 * variance**0.5), WIDEST_HALO) for variance in model.blur]
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """All that a worker needs. Doing a block twice, or anywhere else, writes the same bytes."""
+
+    folder: RunFolder
+    shape: tuple[int, ...]
+    spacing: tuple[float, ...] | None
+    shared: Shared
+    options: Options
+    seed: int
+    threads: int = 1
+
+    def around(self, core: Window) -> Window:
+        reaches = zip(core, halo(self.shared.fitted.model), self.shape, strict=True)
+        return tuple(slice(max(span.start - reach, 0), min(span.stop + reach, size)) for span, reach, size in reaches)
+
+    def __call__(self, core: Window) -> None:
+        self.folder.check_visible()
+        if not self.folder.record(core).exists():
+            self.folder.finish(core, self._sample(core))
+
+    def _sample(self, core: Window) -> dict[str, np.ndarray]:
+        shared, fitted, window = self.shared, self.shared.fitted, self.around(core)
+        inner = tuple(slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True))
+        part, padded = unpadded(open_copy(self.folder), window, shared.padding)
+        counts = {"padded": np.array(padded[inner].sum())}
+        if not np.asarray(part.mask)[inner].any():
+            return counts
+        scan, wild = shared.detector.scan(part)
+        counts["mended"] = np.array(wild[inner].sum())
+        scan = scan.evened(shading_within(shared.shading, window, self.shape))
+        del part, padded, wild
+
+        rng = np.random.default_rng([self.seed, *(span.start for span in core)])
+        options = replace(self.options, fix_means=True, chains=self.options.chains or _CHAINS)
+        start = even_study([scan], self.spacing, options, rng).adapt(fitted.model).labels
+        with Workers(self.threads) as workers:
+            summary = sample_labels([scan], fitted.model, start, options, rng, workers)
+        scan, chances = scan.crop(inner), np.ascontiguousarray(summary.probabilities.pop()[:, *inner])
+        draws = label_table(fitted)[summary.draws.pop()[:, *inner]]
+        # The chains count the margin too, so their fractions are moved to the core's mean.
+        shares = summary.fractions - summary.fractions.mean((0, 1)) + chances.sum((1, 2, 3), float) / scan.mask.sum()
+        probabilities, labels = by_phase(fitted, chances, scan.mask)
+        fractions = fraction_estimate(fitted, (shares @ membership(fitted).T)[:, :, 0], probabilities, labels, scan)
+
+        ngff.open_array(self.folder.stores.labels / "0", "r+")[0, *core] = labels
+        ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = probabilities
+        evidence = totals.evidence_of(
+            labels, probabilities, draws, fractions, fitted.labels, self.spacing, shared.rehearsals
+        )
+        trace = summary.trace._replace(sizes=shares * scan.mask.sum())
+        return counts | totals.of_block(evidence, fractions, trace, totals.cell_side(self.shape))

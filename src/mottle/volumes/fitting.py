@@ -1,0 +1,132 @@
+"""The parameters that all blocks share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mottle.engine import Workers
+from mottle.image import Image
+from mottle.measure.rehearsal import Rehearsal
+from mottle.observation.shading import Shading, centred
+from mottle.progress import Progress, portion, silent
+from mottle.records import Notice
+from mottle.segmentation import preparing
+from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
+from mottle.segmentation.guidance import Guidance
+from mottle.segmentation.learning import Learned
+from mottle.segmentation.options import Options
+from mottle.segmentation.ordering import arrange
+from mottle.segmentation.pipeline import Job
+from mottle.segmentation.rehearsing import rehearse
+from mottle.segmentation.scan import Scan, Units
+from mottle.segmentation.stored import Fitted
+from mottle.segmentation.wording import describe
+from mottle.volumes.copying import Survey
+from mottle.volumes.evening import Evening
+from mottle.volumes.tiles import Tiles
+from mottle.volumes.treatment import Detector, Padding
+
+_PHASES_TO_FLATTEN = 3
+_ROUNDS = 4
+_SETTLED = 0.02  # of the contrast
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """The model, and how the volume is made ready for it. `mapping` is what model.json holds."""
+
+    fitted: Fitted
+    mapping: Mapping[str, Any]
+    padding: Padding | None
+    detector: Detector
+    shading: Shading
+    notices: tuple[Notice, ...]
+    rehearsals: tuple[Rehearsal, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitting:
+    """A lazy volume with its survey. `voxels` is how many may be held at once."""
+
+    volume: Image
+    survey: Survey
+    options: Options
+    seed: int
+    voxels: int
+    progress: Progress
+
+    def learn(self, guidance: Guidance) -> Shared:
+        tiles = self._tiles(None)
+        if preparing.exact_levels([tiles.stacked()], guidance.phases) is not None:
+            return self._noiseless(tiles.stacked(), guidance)
+        padding = self._padding()
+        tiles = tiles if padding is None else self._tiles(padding)
+        units = preparing.choose_units([tiles.stacked()])
+        detector, notices, evening = self._scanned(tiles, units)
+        learned, shading = self._learned(evening, guidance, units)
+        fitted = arrange(learned.model, units, guidance)
+        notices += tuple(diagnose_fit(fitted, learned.patches, learned.patch_labels, evening.rng))
+        mapping = {**fitted.to_mapping(), "description": describe(fitted, [shading], learned.lengths, self.volume)}
+        if learned.lengths:
+            mapping["phase_count_evidence"] = {str(phases): length for phases, length in learned.lengths.items()}
+        rehearsals = []
+        if learned.patches and len(fitted.model.levels) > 1:
+            rehearsals = rehearse(fitted, learned.patches, learned.patch_labels, self.volume.spacing, self.seed)
+        return Shared(fitted, mapping, padding, detector, shading, notices, tuple(rehearsals))
+
+    def adapt(self, fitted: Fitted, mapping: Mapping[str, Any]) -> Shared:
+        """A stored model, with the shading of this volume."""
+        padding, model = self._padding(), fitted.model
+        detector, notices, evening = self._scanned(self._tiles(padding), fitted.units)
+        shading = Shading.none(model.levels.shape[1])
+        for done in range(_ROUNDS + 1):
+            self.progress("Evening out", done / (_ROUNDS + 1))
+            study = evening.study(shading)
+            labels = study.adapt(model).labels
+            before, shading = shading, evening.refit(model, labels, shading)
+            if evening.change(before, shading, model) < _SETTLED:
+                break
+        scans = evening.study(shading).scans
+        stack = Scan(np.concatenate([s.values for s in scans], 1), np.concatenate([s.mask for s in scans]))
+        notices += tuple(diagnose_reuse(fitted, stack, np.concatenate(labels), evening.rng))
+        return Shared(fitted, mapping, padding, detector, shading, notices)
+
+    def _learned(self, evening: Evening, guidance: Guidance, units: Units) -> tuple[Learned, Shading]:
+        """The model and the shading in turn, until the shading stays."""
+        means = None if guidance.means is None else units.working(guidance.means.T).T.astype(float)
+        self.progress("Evening out", 0)
+        shading = evening.guess(guidance.phases or _PHASES_TO_FLATTEN)
+        for done in range(_ROUNDS):
+            progress = portion(self.progress, done / _ROUNDS, (done + 1) / _ROUNDS)
+            learned = evening.study(shading).learn(guidance, means, progress)
+            if learned.model.tempering:  # slow variation within the phases would pass for shading
+                break
+            before, shading = shading, evening.refit(learned.model, learned.labels, shading)
+            if evening.change(before, shading, learned.model) < _SETTLED:
+                break
+            if done < _ROUNDS - 1 and not self.options.fix_means:
+                (shading,), _ = centred([shading], learned.model.levels)
+        return learned, shading
+
+    def _noiseless(self, sample: Image, guidance: Guidance) -> Shared:
+        """Each value is a phase, and there is nothing to mend."""
+        job = Job([sample], replace(self.options, chains=1, sweeps=1), self.seed, Workers(), silent)
+        (fields,) = job.segment(guidance)
+        fitted = Fitted.from_mapping(fields["model"])
+        notices = tuple(notice for notice in fields["warnings"] if notice.code != "not-converged")
+        shading = Shading.none(fitted.model.levels.shape[1])
+        return Shared(fitted, fields["model"], None, Detector(fitted.units, {}, None), shading, notices)
+
+    def _padding(self) -> Padding | None:
+        return Padding.find(self.survey) if self.options.padding else None
+
+    def _tiles(self, padding: Padding | None) -> Tiles:
+        return Tiles.cut(self.volume, self.survey, padding, self.voxels, self.seed)
+
+    def _scanned(self, tiles: Tiles, units: Units) -> tuple[Detector, tuple[Notice, ...], Evening]:
+        detector, notices = Detector.judge(tiles.stacked(), units, self.options)
+        scans = [detector.scan(part)[0] for part in tiles.parts]
+        rng = np.random.default_rng(self.seed)
+        return detector, notices, Evening(tiles, scans, self.volume.spacing, self.options, rng)

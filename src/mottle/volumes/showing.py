@@ -1,0 +1,47 @@
+"""The slices of a volume on disk, for the report and the figure."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mottle.io.lazy import Window
+from mottle.report.views import Plane, Views, Where
+from mottle.volumes import ngff
+
+if TYPE_CHECKING:
+    from mottle.result import Result
+
+
+class VolumeViews(Views):
+    """`part` reads a window of one level. The coarsest level stands for the volume where a sample will do."""
+
+    def __init__(self, result: "Result", part: Callable[[int, Window], "Result"]) -> None:
+        super().__init__(result)
+        self.has_pixels = False  # residuals need a draw, and none is kept
+        self._part, self._shapes = part, ngff.level_shapes(result.labels.shape)
+        self._top = len(self._shapes) - 1
+        self._coarse = Views(part(self._top, (slice(None),) * 3))
+        if not self._coarse.result.labels.any():  # a mask so thin that the coarsest level misses it
+            self._coarse.result.labels[...] = result.phases[0].label
+
+    @cached_property
+    def sample(self) -> tuple[np.ndarray, ...]:
+        return self._coarse.sample
+
+    def doubt(self, where: Where) -> np.ndarray:
+        return self._coarse.doubt(where)
+
+    def spread(self, axis: int, count: int) -> list[int]:
+        return [index * 2**self._top for index in self._coarse.spread(axis, count)]
+
+    def plane(self, axis: int, index: int, longest: int) -> Plane:
+        """From the coarsest level that has this slice, in enough detail."""
+        index %= self._shapes[0][axis]
+        detailed = [2 * max(np.delete(shape, axis)) > longest for shape in self._shapes]
+        level = max(n for n, enough in enumerate(detailed) if n == 0 or (enough and index % 2**n == 0))
+        place = index // 2**level
+        views = Views(self._part(level, tuple(slice(place, place + 1) if n == axis else slice(None) for n in range(3))))
+        views.window = self._coarse.window
+        return views.plane(axis, 0, longest)
