@@ -47,7 +47,7 @@ def test_the_estimate_decides_and_threads_keep_within_the_budget(monkeypatch):
     assert choice(500, None) is None and choice(300, "2GB") is None
     assert choice(600, None).side == choice(500, "2GB").side == 128
     assert choice(500, "500MB").side == 64
-    assert choice(500, "2GB").at_once(140**3, 64) == 14
+    assert choice(500, "2GB").at_once(140**3, 64) == 7
 
 
 @pytest.mark.parametrize(

@@ -66,9 +66,9 @@ def test_a_killed_run_resumes_from_its_finished_blocks(model, image, tmp_path, s
     np.save(tmp_path / "scan.npy", image)
     assert subprocess.run([sys.executable, "-c", KILLED, SMALL], cwd=tmp_path, check=False).returncode == 9
     finished = len(list(tmp_path.glob("work/*/block-*.npz")))
-    resumed = run(model, image, tmp_path / "work", rng=None, threads=2)
+    resumed = run(model, tmp_path / "scan.npy", tmp_path / "work", rng=None, threads=2)
     assert 0 < finished < BLOCKS and len(sampled) == BLOCKS - finished
-    assert_same(resumed, run(model, image, tmp_path / "afresh", rng=resumed.settings["seed"]))
+    assert_same(resumed, run(model, tmp_path / "scan.npy", tmp_path / "afresh", rng=resumed.settings["seed"]))
 
 
 def test_blocks_of_other_inputs_or_settings_are_never_used(model, image, straight, sampled, monkeypatch):

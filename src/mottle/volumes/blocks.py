@@ -15,14 +15,13 @@ from mottle.segmentation.options import Options
 from mottle.segmentation.sampling import sample_labels
 from mottle.segmentation.summarising import by_phase, label_table, membership
 from mottle.volumes import ngff, totals
-from mottle.volumes.budget import WIDEST_HALO
 from mottle.volumes.copying import open_copy
 from mottle.volumes.evening import even_study
 from mottle.volumes.fitting import Shared
 from mottle.volumes.treatment import shading_within, unpadded
 from mottle.volumes.workspace import RunFolder
 
-_LEAST_HALO = 4
+_LEAST_HALO, _WIDEST_HALO = 4, 12
 _CHAINS = 2
 
 
@@ -34,7 +33,7 @@ def cores(shape: Sequence[int], side: int) -> list[Window]:
 
 def halo(model: Model) -> list[int]:
     """How far along each axis a cut is felt."""
-    return [min(_LEAST_HALO + math.ceil(2 * variance**0.5), WIDEST_HALO) for variance in model.blur]
+    return [min(_LEAST_HALO + math.ceil(2 * variance**0.5), _WIDEST_HALO) for variance in model.blur]
 
 
 @dataclass(frozen=True, eq=False)

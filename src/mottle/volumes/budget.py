@@ -10,7 +10,8 @@ from mottle.io.lazy import is_lazy, require_extra
 from mottle.io.limits import available_memory, memory_budget, size_text
 
 NO_MAPS_IN_BLOCKS = "Scribbles and prior maps cannot run in blocks; use them on a part, and apply its model to it all"
-WIDEST_HALO = 12
+_USUAL_HALO = 8
+_BLOCK_COPIES = 2  # a block is also decoded, cropped, measured and compressed
 _SIDES = 128, 64, 32
 _PROGRAM = 450 * 10**6  # Python, the libraries and the compiler
 _UNKNOWN_PHASES = 5
@@ -43,7 +44,7 @@ class Blocking:
 
     def at_once(self, voxels: int, threads: int) -> int:
         """How many blocks of so many voxels may be in work together."""
-        return max(1, min(threads, self.room // (voxels * self.cost)))
+        return max(1, min(threads, self.room // (voxels * self.cost * _BLOCK_COPIES)))
 
 
 def choose(
@@ -70,7 +71,7 @@ def choose(
         raise InputError(f"{reason}. {obstacle}.")
     require_extra(f"{reason}. Running it in blocks needs an extra", "dask", "zarr")
     for side in _SIDES:
-        block = math.prod(min(size, side + 2 * WIDEST_HALO) for size in images[0].shape) * cost
+        block = math.prod(min(size, side + 2 * _USUAL_HALO) for size in images[0].shape) * cost * _BLOCK_COPIES
         if block <= room and _FEWEST_SAMPLED * cost <= free:
             return Blocking(room, cost, side)
     least = size_text(_PROGRAM + _FEWEST_SAMPLED * cost)
