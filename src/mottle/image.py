@@ -42,7 +42,9 @@ class Image:
     @property
     def channels(self) -> np.ndarray:
         """A view of the data as (channel, *shape)."""
-        return self.data[None] if self.channel_axis is None else np.moveaxis(self.data, self.channel_axis, 0)
+        return (
+            np.expand_dims(self.data, 0) if self.channel_axis is None else np.moveaxis(self.data, self.channel_axis, 0)
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:

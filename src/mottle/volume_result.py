@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from mottle.errors import InputError
 from mottle.image import Image
 from mottle.inputs import whole_number
-from mottle.io.lazy import Window
+from mottle.io.lazy import LazyArray, Window
 from mottle.measure import curves
 from mottle.measure.material import Field, Specimen
 from mottle.measure.surfaces import Surfaces
@@ -42,7 +42,7 @@ class VolumeResult(Result):
     @classmethod
     def open(cls, stores: Stores, totals: Totals, image: Image, **others: Any) -> "VolumeResult":
         """Only the geometry and names of `image` are used, since the stores have a copy of its voxels."""
-        data, labels, probabilities = (da.from_zarr(own) for own in _level(stores, 0))
+        data, labels, probabilities = map(_as_dask, _level(stores, 0))
         data = data[0] if image.channel_axis is None else da.moveaxis(data, 0, image.channel_axis)
         return cls(
             image=replace(image, data=data, mask=labels[0] != 0),
@@ -124,8 +124,12 @@ class VolumeResult(Result):
         return moment[0] if axis is None else da.moveaxis(moment, 0, axis)
 
 
-def _level(stores: Stores, level: int) -> list[Any]:
-    return [ngff.open_array(path / str(level)) for path in (stores.segmented, stores.labels, stores.probabilities)]
+def _level(stores: Stores, level: int) -> list[LazyArray]:
+    return [ngff.watched(path / str(level)) for path in (stores.segmented, stores.labels, stores.probabilities)]
+
+
+def _as_dask(array: LazyArray) -> Any:
+    return da.from_array(array, array.chunks, name=False, fancy=False, meta=np.empty((0,) * array.ndim, array.dtype))
 
 
 def _refuse(subject: str) -> NoReturn:

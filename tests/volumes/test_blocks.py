@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import dask.array as da
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import mottle
 from mottle.observation.shading import Shading
-from mottle.volumes import blocks
+from mottle.volumes import blocks, copying
 from mottle.volumes.treatment import shading_within
 
 
@@ -101,6 +102,20 @@ def test_padding_clipping_and_gaps_are_judged_for_the_whole_volume(tmp_path):
     assert messages["not-finite"].startswith("3 ") and "clipped" in messages and "outliers" in messages
     assert result.phases[1].level[0] == pytest.approx(160, abs=2)
     assert result.fractions.value[0] == pytest.approx(np.mean(truth[used] == 1), abs=0.005)
+
+
+def test_pores_that_are_clipped_to_the_value_of_the_padding_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(copying, "_OUTLINE_SIDE", 24)
+    image, outside = core((100, 70, 70))[0].clip(1), radius((100, 70, 70)) > 0.9
+    image[outside] = image[40:44, 8:12, 33:37] = 0
+    np.testing.assert_array_equal(in_blocks(image, tmp_path).labels == 0, outside)
+
+
+def test_a_result_whose_folder_is_gone_refuses_to_be_read(tmp_path):
+    result = in_blocks(core()[0], tmp_path / "work")
+    shutil.rmtree(tmp_path / "work")
+    with pytest.raises(mottle.InputError, match="deleted or replaced"):
+        result.labels[0].compute()
 
 
 def test_channels_keep_their_axis(tmp_path):

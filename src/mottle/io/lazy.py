@@ -67,6 +67,17 @@ def sides(window: Window) -> tuple[int, ...]:
     return tuple(span.stop - span.start for span in window)
 
 
+def widened(window: Window, reaches: Sequence[int], shape: Sequence[int]) -> Window:
+    """A window with a margin along each axis, as far as an array of this `shape` goes."""
+    parts = zip(window, reaches, shape, strict=True)
+    return tuple(slice(max(span.start - reach, 0), min(span.stop + reach, size)) for span, reach, size in parts)
+
+
+def relative(window: Window, outer: Window) -> Window:
+    """Where a window lies within another."""
+    return tuple(slice(w.start - o.start, w.stop - o.start) for w, o in zip(window, outer, strict=True))
+
+
 def tiling(shape: Sequence[int], tile: Sequence[int]) -> list[Window]:
     """Windows of one shape, but for those at the far ends, that cover an array in C order."""
     spans = (

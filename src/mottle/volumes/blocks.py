@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mottle.engine import Workers
-from mottle.io.lazy import Window
+from mottle.io.lazy import Window, relative, widened
 from mottle.segmentation.intervals import fraction_estimate
 from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
@@ -18,7 +18,8 @@ from mottle.volumes import ngff, totals
 from mottle.volumes.copying import open_copy
 from mottle.volumes.evening import even_study
 from mottle.volumes.fitting import Shared
-from mottle.volumes.treatment import shading_within, unpadded
+from mottle.volumes.padding import unpadded
+from mottle.volumes.treatment import shading_within
 from mottle.volumes.workspace import RunFolder
 
 _LEAST_HALO, _WIDEST_HALO = 4, 12
@@ -49,8 +50,7 @@ class Sampler:
     threads: int = 1
 
     def around(self, core: Window) -> Window:
-        reaches = zip(core, halo(self.shared.fitted.model), self.shape, strict=True)
-        return tuple(slice(max(span.start - reach, 0), min(span.stop + reach, size)) for span, reach, size in reaches)
+        return widened(core, halo(self.shared.fitted.model), self.shape)
 
     def __call__(self, core: Window) -> None:
         self.folder.check_visible()
@@ -59,7 +59,7 @@ class Sampler:
 
     def _sample(self, core: Window) -> dict[str, np.ndarray]:
         shared, fitted, window = self.shared, self.shared.fitted, self.around(core)
-        inner = tuple(slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True))
+        inner = relative(core, window)
         part, padded = unpadded(open_copy(self.folder), window, shared.padding)
         counts = {"padded": np.array(padded[inner].sum())}
         if not np.asarray(part.mask)[inner].any():

@@ -25,8 +25,9 @@ from mottle.segmentation.stored import Fitted
 from mottle.segmentation.wording import describe
 from mottle.volumes.copying import Survey
 from mottle.volumes.evening import Evening
+from mottle.volumes.padding import Padding
 from mottle.volumes.tiles import Tiles
-from mottle.volumes.treatment import Detector, Padding
+from mottle.volumes.treatment import Detector
 
 _PHASES_TO_FLATTEN = 3
 _ROUNDS = 4

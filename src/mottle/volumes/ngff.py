@@ -9,8 +9,9 @@ import numpy as np
 import zarr
 from numpy.typing import DTypeLike
 
+from mottle.errors import InputError
 from mottle.image import Image
-from mottle.io.lazy import Window
+from mottle.io.lazy import LazyArray, Window
 from mottle.io.maps import label_colours
 
 VERSION = "0.4"
@@ -50,6 +51,20 @@ def create_pyramid(path: Path, layers: int, shape: Sequence[int], dtype: DTypeLi
 
 def open_array(path: Path, mode: Any = "r") -> Any:
     return zarr.open_array(path, mode=mode, zarr_format=2)
+
+
+def watched(path: Path) -> LazyArray:
+    """An array that refuses to be read once it has been deleted or replaced, where Zarr would give zeros."""
+    array, header = open_array(path), path / ".zarray"
+    made = header.stat().st_mtime_ns
+
+    def fetch(window: Window) -> np.ndarray:
+        values = array[window]
+        if not header.exists() or header.stat().st_mtime_ns != made:
+            raise InputError(f"This result's {path} has been deleted or replaced; open a saved one with mottle.load.")
+        return values
+
+    return LazyArray(array.shape, array.dtype, fetch, array.chunks)
 
 
 def thin(path: Path, level: int, window: Window) -> None:

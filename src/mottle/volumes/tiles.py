@@ -10,7 +10,7 @@ from mottle.image import Image
 from mottle.io.lazy import Window
 from mottle.segmentation.sketch import window_about
 from mottle.volumes.copying import Survey
-from mottle.volumes.treatment import Padding, unpadded
+from mottle.volumes.padding import Padding, unpadded
 
 _SIZE = 32**3
 _MOST, _FEWEST = 120, 12
@@ -47,7 +47,7 @@ def _centres(survey: Survey, padding: Padding | None, count: int, rng: np.random
     outline = survey.outline
     inside = np.asarray(outline.mask)
     if padding is not None:
-        inside = inside & ~(padding.near & (padding.value == outline.channels.T).all(-1).T)
+        inside = inside & ~padding.found
     found = np.flatnonzero(inside)
     order = found[np.argsort(outline.channels[0].flat[found], kind="stable")]
     picked = np.concatenate([order[:_EXTREMES], order[-_EXTREMES:], rng.permutation(found)[:_CANDIDATES]])

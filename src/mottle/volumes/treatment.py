@@ -3,63 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from mottle.image import Image
 from mottle.io.lazy import Window, sides
-from mottle.lattice import edge_pixels
 from mottle.observation.shading import Shading, basis
 from mottle.records import Notice
-from mottle.segmentation.artefacts import find_padding
 from mottle.segmentation.options import Options
 from mottle.segmentation.preparing import to_scan
 from mottle.segmentation.scan import Scan, Units
-from mottle.volumes.copying import Survey
 
 _AS_RECORDED = Options(outliers=False, clipping=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Padding:
-    """The value of the padding, (channel,), and the places of the outline that lie in it or next to it."""
-
-    value: np.ndarray
-    near: np.ndarray
-    places: tuple[np.ndarray, ...]
-
-    @classmethod
-    def find(cls, survey: Survey) -> "Padding | None":
-        outline = survey.outline
-        if (found := find_padding(outline.channels, np.asarray(outline.mask))) is None:
-            return None
-        return cls(outline.channels[:, found][:, 0], ndimage.maximum_filter(found, 5), survey.places)
-
-    def within(self, part: Image, window: Window) -> np.ndarray:
-        """The padding in a part of the volume."""
-        indices = [np.arange(span.start, span.stop) for span in window]
-        near = self.near[np.ix_(*map(np.searchsorted, self.places, indices))]
-        if not near.any():
-            return near
-        same = near & part.mask & (self.value == part.channels.T).all(-1).T
-        # Noise gives the value here and there. Padding is solid, or lies on a face of the volume.
-        solid = same & ~edge_pixels(same)
-        for axis, (at, places) in enumerate(zip(indices, self.places, strict=True)):
-            for face in np.flatnonzero((at == 0) | (at == places[-1])) if len(places) > 2 else ():
-                plane = (slice(None),) * axis + (face,)
-                solid[plane] |= same[plane] & ~edge_pixels(same[plane])
-        return ndimage.binary_dilation(solid, iterations=2, mask=same)
-
-    def notice(self, count: int) -> Notice:
-        value = ", ".join(f"{own:g}" for own in self.value.astype(float))
-        message = f"{count} voxels of exactly {value} reach the border; they were taken as padding and have label 0."
-        return Notice("padding", message)
-
-
-def unpadded(volume: Image, window: Window, padding: Padding | None) -> tuple[Image, np.ndarray]:
-    """A part of the volume in memory with its padding masked, and where that padding is."""
-    part = volume.part(window)
-    padded = np.zeros(part.shape, bool) if padding is None else padding.within(part, window)
-    return replace(part, mask=np.asarray(part.mask) & ~padded), padded
 
 
 @dataclass(frozen=True, eq=False)
