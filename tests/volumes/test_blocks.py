@@ -118,6 +118,16 @@ def test_a_result_whose_folder_is_gone_refuses_to_be_read(tmp_path):
         result.labels[0].compute()
 
 
+def test_scattered_voxels_of_a_mask_do_not_mislead_the_fit(tmp_path):
+    image, truth = core(noise=15)
+    mask = np.zeros(image.shape, bool)
+    mask[:30, :30, :30] = mask[90, 60, 60] = mask[50, :, 3] = True
+    mask[70] = np.random.default_rng(0).random((64, 64)) < 0.3
+    result = in_blocks(image, tmp_path, mask=mask, options=mottle.Options(sweeps=10))
+    assert np.mean(np.asarray(result.labels)[mask] != truth[mask]) < 0.003
+    assert np.isfinite(result.interface.high).all() and np.isfinite(result.chord_lengths.high).all()
+
+
 def test_channels_keep_their_axis(tmp_path):
     image, truth = core(seed=2)
     pair = np.stack([image, np.random.default_rng(0).normal(-30.0 * truth, 20)], -1)

@@ -16,6 +16,7 @@ _SIZE = 32**3
 _MOST, _FEWEST = 120, 12
 _CANDIDATES = 2000
 _EXTREMES = 2
+_LEAST_FULL = 0.1  # of the fullest tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,9 @@ class Tiles:
         windows = [window_about(centre, volume.shape, _SIZE) for centre in centres]
         windows = [window for n, window in enumerate(windows) if window not in windows[:n]]
         parts = [unpadded(volume, window, padding)[0] for window in windows]
-        kept = [n for n, part in enumerate(parts) if np.any(part.mask)]
+        # Each tile has an equal say, so one that holds only a few scattered voxels would mislead.
+        sizes = np.array([np.count_nonzero(np.asarray(part.mask)) for part in parts])
+        kept = np.flatnonzero(sizes >= _LEAST_FULL * sizes.max())
         return cls(volume.shape, [windows[n] for n in kept], [parts[n] for n in kept])
 
     def stacked(self) -> Image:
