@@ -113,7 +113,11 @@ class Running:
 
 def _as_given(source: Any, channel_axis: int | None, memory: Any) -> Image:
     if _is_path(source):
-        return read_image(source, channel_axis=channel_axis, memory=memory)
+        try:
+            return read_image(source, channel_axis=channel_axis, memory=memory)
+        except InputError as error:
+            error.add_note("To say how a file is to be read, open it with mottle.read_image first.")
+            raise
     image = source if isinstance(source, Image) else Image(source)
     data, axis = _array(image.data, "The image"), image.channel_axis if channel_axis is None else channel_axis
     if axis is not None:
