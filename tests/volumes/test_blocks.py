@@ -128,6 +128,14 @@ def test_scattered_voxels_of_a_mask_do_not_mislead_the_fit(tmp_path):
     assert np.isfinite(result.interface.high).all() and np.isfinite(result.chord_lengths.high).all()
 
 
+def test_a_stored_model_meets_the_shading_and_exposure_of_a_new_volume(both, tmp_path):
+    image, truth = core(seed=5, noise=25, bowl=-0.3)
+    options = mottle.Options(sweeps=10)
+    result = mottle.apply(both[1], 1.4 * image + 90, options=options, memory=SMALL, workspace=tmp_path, rng=0)
+    assert np.mean(np.asarray(result.labels) != truth) < 0.02
+    assert "not-converged" in [notice.code for notice in result.warnings]
+
+
 def test_channels_keep_their_axis(tmp_path):
     image, truth = core(seed=2)
     pair = np.stack([image, np.random.default_rng(0).normal(-30.0 * truth, 20)], -1)
@@ -139,7 +147,10 @@ def test_channels_keep_their_axis(tmp_path):
 
 def test_a_volume_without_noise_gets_exact_labels(tmp_path):
     truth = core(seed=3)[1]
-    np.testing.assert_array_equal(in_blocks(truth == 2, tmp_path, phases=None, options=None).labels, truth)
+    result = in_blocks(truth == 2, tmp_path, phases=None, options=mottle.Options(sweeps=8))
+    np.testing.assert_array_equal(result.labels, truth)
+    again = mottle.apply(result, truth[::-1] == 2, options=mottle.Options(sweeps=8), memory=SMALL, workspace=tmp_path)
+    np.testing.assert_array_equal(again.labels, truth[::-1])
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mottle.errors import InputError
-
-METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "m": 1.0}
+from mottle.inputs import METRES
 
 # Each spelling, with the unit that it is reported in and its size in that unit.
 _SPELLINGS = {

@@ -14,9 +14,9 @@ from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
 from mottle.segmentation.sampling import sample_labels
 from mottle.segmentation.summarising import by_phase, label_table, membership
+from mottle.segmentation.survey import Survey
 from mottle.volumes import ngff, totals
 from mottle.volumes.copying import open_copy
-from mottle.volumes.evening import even_study
 from mottle.volumes.fitting import Shared
 from mottle.volumes.padding import unpadded
 from mottle.volumes.treatment import shading_within
@@ -71,20 +71,21 @@ class Sampler:
 
         rng = np.random.default_rng([self.seed, *(span.start for span in core)])
         options = replace(self.options, fix_means=True, chains=self.options.chains or _CHAINS)
-        start = even_study([scan], self.spacing, options, rng).adapt(fitted.model).labels
         with Workers(self.threads) as workers:
+            start = Survey.of([scan], self.spacing, rng).rough_labels(fitted.model, workers)
             summary = sample_labels([scan], fitted.model, start, options, rng, workers)
         scan, chances = scan.crop(inner), np.ascontiguousarray(summary.probabilities.pop()[:, *inner])
         draws = label_table(fitted)[summary.draws.pop()[:, *inner]]
         # The chains count the margin too, so their fractions are moved to the core's mean.
         shares = summary.fractions - summary.fractions.mean((0, 1)) + chances.sum((1, 2, 3), float) / scan.mask.sum()
         probabilities, labels = by_phase(fitted, chances, scan.mask)
-        fractions = fraction_estimate(fitted, (shares @ membership(fitted).T)[:, :, 0], probabilities, labels, scan)
+        fractions = fraction_estimate(fitted, (shares @ membership(fitted).T)[:, :, 0], probabilities, scan)
 
         ngff.open_array(self.folder.stores.labels / "0", "r+")[0, *core] = labels
         ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = probabilities
         evidence = totals.evidence_of(
             labels, probabilities, draws, fractions, fitted.labels, self.spacing, shared.rehearsals
         )
+        counts["settled"] = np.array(scan.mask.sum() * summary.convergence.converged)
         trace = summary.trace._replace(sizes=shares * scan.mask.sum())
         return counts | totals.of_block(evidence, fractions, trace, totals.cell_side(self.shape))

@@ -23,7 +23,7 @@ _COPIES_OF_A_PIECE = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Overview:
     """`outline` is the volume at `places`, an index array for each axis. `anchors` has a usable voxel of each chunk."""
 
     digest: str
@@ -33,7 +33,7 @@ class Survey:
     notices: tuple[Notice, ...]
 
 
-def copy_volume(image: Image, folder: RunFolder, blocking: Blocking, progress: Progress) -> Survey:
+def copy_volume(image: Image, folder: RunFolder, blocking: Blocking, progress: Progress) -> Overview:
     dtype = {"b1": np.dtype(np.uint8), "f16": np.dtype(float)}.get(image.data.dtype.str[1:], image.data.dtype)
     dtype, chunk, shape = dtype.newbyteorder("="), blocking.chunk, image.shape
     values = ngff.create_pyramid(folder.stores.segmented, image.channel_count, shape, dtype, chunk)
@@ -62,7 +62,7 @@ def copy_volume(image: Image, folder: RunFolder, blocking: Blocking, progress: P
         )
     notices = (Notice("not-finite", f"{missing} pixels are NaN or infinite; they have label 0."),) if missing else ()
     digest = hashlib.sha256(repr((dtype.str, shape, sorted(digests))).encode()).hexdigest()
-    return Survey(digest, Image(outline[0], 0, outline[1]), places, np.array(sorted(anchors)), notices)
+    return Overview(digest, Image(outline[0], 0, outline[1]), places, np.array(sorted(anchors)), notices)
 
 
 def open_copy(folder: RunFolder) -> Image:

@@ -15,17 +15,11 @@ from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, completed
 from mottle.segmentation.scan import Scan
+from mottle.segmentation.survey import Survey
 from mottle.volumes.tiles import Tiles
 from mottle.volumes.treatment import shading_within
 
 _POINTS = 48_000
-
-
-def even_study(
-    scans: Sequence[Scan], spacing: Sequence[float] | None, options: Options, rng: np.random.Generator
-) -> Study:
-    """A study of scans whose shading has been removed, so that none gets a shading or an exposure of its own."""
-    return Study(scans, spacing, replace(options, shading=0, gains=False), rng)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +32,32 @@ class Evening:
     options: Options
     rng: np.random.Generator
 
+    def even(self, shading: Shading) -> list[Scan]:
+        return [scan.evened(own) for scan, own in zip(self.scans, self._local(shading), strict=True)]
+
     def study(self, shading: Shading) -> Study:
-        scans = [scan.evened(own) for scan, own in zip(self.scans, self._local(shading), strict=True)]
-        return even_study(scans, self.spacing, self.options, self.rng)
+        """In which no tile gets a shading or an exposure of its own."""
+        return Study(self.even(shading), self.spacing, replace(self.options, shading=0, gains=False), self.rng)
 
     def guess(self, phases: int) -> Shading:
-        """Without labels. The tiles' points are moved to a cube with as many voxels as the tiles have."""
-        variances = sketch.smoothing_variances(self.scans, self.spacing, self.rng)
-        count = _POINTS // (2 * len(self.scans))
-        found = [sketch.sample_points(sketch.smoothed(s, variances), s.mask, count, self.rng) for s in self.scans]
-        side = max(4, round(self._voxels ** (1 / 3)))
+        """Without labels."""
+        points = self.points(Shading.none(len(self.scans[0].values)))
+        return guess_shading([points], [np.ones((self._side,) * 3, bool)], phases, self.options, self.rng)[0]
+
+    def points(self, shading: Shading) -> sketch.Points:
+        """Those of all the tiles, placed in a cube that stands for the volume and has as many voxels as they do."""
+        found, side = Survey.of(self.even(shading), self.spacing, self.rng).points, self._side
         placed = zip(self._placed([own.pixels for own in found]), self.tiles.shape, strict=True)
         pixels = tuple((2 * at + 1) * side // (2 * size) for at, size in placed)
-        points = sketch.Points(
+        return sketch.Points(
             pixels,
             np.concatenate([own.values for own in found], 1),
             np.concatenate([own.weights for own in found]),
             np.ravel_multi_index([4 * at // side for at in pixels], (4,) * 3),
         )
-        return guess_shading([points], [np.ones((side,) * 3, bool)], phases, self.options, self.rng)[0]
 
-    def refit(self, model: Model, labels: Labels, shading: Shading) -> Shading:
-        """From labels that were found with `shading` removed."""
+    def refit(self, model: Model, labels: Labels, shading: Shading, alone: bool = True) -> Shading:
+        """From labels that were found with `shading` removed. If `alone`, the mean exposure stays."""
         pixels, recorded, predicted = [], [], []
         for scan, own, local in zip(self.scans, labels, self._local(shading), strict=True):
             expected, inner = model.expected(own, scan.mask), interiors(own, scan.mask, model)
@@ -67,10 +65,10 @@ class Evening:
             recorded.append(at_pixels(completed(scan, model, own, local.apply(expected), self.rng), pixels[-1]))
             predicted.append(at_pixels(expected, pixels[-1]))
         placed, variance = self._placed(pixels), float(model.variances.mean())
-        power = model.correlation.ceiling if model.correlation else model.tempering or 1
+        power = model.correlation.ceiling if model.correlation else 1
         chance = variance * (power / self._voxels + 1 / len(placed[0]))
         sample = Comparison(self.tiles.shape, placed, np.concatenate(recorded, 1), np.concatenate(predicted, 1), chance)
-        return refit_shading(sample, model.contrast() or 4 * variance**0.5, True, self.options)
+        return refit_shading(sample, model.contrast() or 4 * variance**0.5, alone, self.options)
 
     def change(self, before: Shading, after: Shading, model: Model) -> float:
         """The root mean square by which the mean level moves at the tiles, as a share of the contrast."""
@@ -82,6 +80,10 @@ class Evening:
     @property
     def _voxels(self) -> int:
         return sum(int(np.count_nonzero(scan.mask)) for scan in self.scans)
+
+    @property
+    def _side(self) -> int:
+        return max(4, round(self._voxels ** (1 / 3)))
 
     def _local(self, shading: Shading) -> list[Shading]:
         return [shading_within(shading, window, self.tiles.shape) for window in self.tiles.windows]

@@ -8,12 +8,14 @@ import numpy as np
 
 from mottle.engine import Workers
 from mottle.image import Image
+from mottle.inputs import pixel_size_notices
 from mottle.measure.rehearsal import Rehearsal
 from mottle.observation.shading import Shading, centred
 from mottle.progress import Progress, portion, silent
 from mottle.records import Notice
 from mottle.segmentation import preparing
 from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
+from mottle.segmentation.exposure import match_exposure
 from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.learning import Learned
 from mottle.segmentation.options import Options
@@ -23,7 +25,7 @@ from mottle.segmentation.rehearsing import rehearse
 from mottle.segmentation.scan import Scan, Units
 from mottle.segmentation.stored import Fitted
 from mottle.segmentation.wording import describe
-from mottle.volumes.copying import Survey
+from mottle.volumes.copying import Overview
 from mottle.volumes.evening import Evening
 from mottle.volumes.padding import Padding
 from mottle.volumes.tiles import Tiles
@@ -49,10 +51,10 @@ class Shared:
 
 @dataclass(frozen=True, eq=False)
 class Fitting:
-    """A lazy volume with its survey. `voxels` is how many may be held at once."""
+    """A lazy volume with its overview. `voxels` is how many may be held at once."""
 
     volume: Image
-    survey: Survey
+    overview: Overview
     options: Options
     seed: int
     voxels: int
@@ -70,29 +72,44 @@ class Fitting:
         fitted = arrange(learned.model, units, guidance)
         notices += tuple(diagnose_fit(fitted, learned.patches, learned.patch_labels, evening.rng))
         mapping = {**fitted.to_mapping(), "description": describe(fitted, [shading], learned.lengths, self.volume)}
+        mapping |= self._scale
         if learned.lengths:
             mapping["phase_count_evidence"] = {str(phases): length for phases, length in learned.lengths.items()}
-        rehearsals = []
-        if learned.patches and len(fitted.model.levels) > 1:
-            rehearsals = rehearse(fitted, learned.patches, learned.patch_labels, self.volume.spacing, self.seed)
-        return Shared(fitted, mapping, padding, detector, shading, notices, tuple(rehearsals))
+        return Shared(fitted, mapping, padding, detector, shading, notices, self._rehearsals(fitted, learned))
 
     def adapt(self, fitted: Fitted, mapping: Mapping[str, Any]) -> Shared:
-        """A stored model, with the shading of this volume."""
-        padding, model = self._padding(), fitted.model
-        detector, notices, evening = self._scanned(self._tiles(padding), fitted.units)
+        """A stored model, with the shading and exposure of this volume."""
+        model, notices = fitted.model, pixel_size_notices(self.volume, mapping)
         shading = Shading.none(model.levels.shape[1])
-        for done in range(_ROUNDS + 1):
-            self.progress("Evening out", done / (_ROUNDS + 1))
-            study = evening.study(shading)
-            labels = study.adapt(model).labels
-            before, shading = shading, evening.refit(model, labels, shading)
+        if (
+            not model.prior.weights.any()
+            and preparing.exact_levels([self._tiles(None).stacked()], len(fitted.labels)) is not None
+        ):
+            return Shared(fitted, mapping, None, Detector(fitted.units, {}, None), shading, notices)
+        padding = self._padding()
+        detector, found, evening = self._scanned(self._tiles(padding), fitted.units)
+        self.progress("Evening out", 0)
+        shading = evening.guess(max(len(model.levels), 2))
+        exposure = match_exposure(evening.points(shading), model, self.options, evening.rng)
+        shading = shading.after(exposure)
+        learned = evening.study(shading).adapt(model)
+        for _ in range(0 if model.tempering else _ROUNDS):
+            before, shading = (
+                shading,
+                evening.refit(model, learned.labels, shading, not (exposure or self.options.gains)),
+            )
             if evening.change(before, shading, model) < _SETTLED:
                 break
-        scans = evening.study(shading).scans
+            learned = evening.study(shading).adapt(model)
+        scans = evening.even(shading)
         stack = Scan(np.concatenate([s.values for s in scans], 1), np.concatenate([s.mask for s in scans]))
-        notices += tuple(diagnose_reuse(fitted, stack, np.concatenate(labels), evening.rng))
-        return Shared(fitted, mapping, padding, detector, shading, notices)
+        notices += (*found, *diagnose_reuse(fitted, stack, np.concatenate(learned.labels), evening.rng))
+        return Shared(fitted, mapping, padding, detector, shading, notices, self._rehearsals(fitted, learned))
+
+    def _rehearsals(self, fitted: Fitted, learned: Learned) -> tuple[Rehearsal, ...]:
+        if len(fitted.model.levels) == 1:
+            return ()
+        return tuple(rehearse(fitted, learned.patches, learned.patch_labels, self.volume.spacing, self.seed))
 
     def _learned(self, evening: Evening, guidance: Guidance, units: Units) -> tuple[Learned, Shading]:
         """The model and the shading in turn, until the shading stays."""
@@ -118,13 +135,17 @@ class Fitting:
         fitted = Fitted.from_mapping(fields["model"])
         notices = tuple(notice for notice in fields["warnings"] if notice.code != "not-converged")
         shading = Shading.none(fitted.model.levels.shape[1])
-        return Shared(fitted, fields["model"], None, Detector(fitted.units, {}, None), shading, notices)
+        return Shared(fitted, fields["model"] | self._scale, None, Detector(fitted.units, {}, None), shading, notices)
+
+    @property
+    def _scale(self) -> dict[str, Any]:
+        return {"spacing": self.volume.spacing and list(self.volume.spacing), "unit": self.volume.unit}
 
     def _padding(self) -> Padding | None:
-        return Padding.find(self.survey) if self.options.padding else None
+        return Padding.find(self.overview) if self.options.padding else None
 
     def _tiles(self, padding: Padding | None) -> Tiles:
-        return Tiles.cut(self.volume, self.survey, padding, self.voxels, self.seed)
+        return Tiles.cut(self.volume, self.overview, padding, self.voxels, self.seed)
 
     def _scanned(self, tiles: Tiles, units: Units) -> tuple[Detector, tuple[Notice, ...], Evening]:
         detector, notices = Detector.judge(tiles.stacked(), units, self.options)

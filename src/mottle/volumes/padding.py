@@ -10,7 +10,7 @@ from mottle.io.lazy import Window, relative, sides, widened
 from mottle.lattice import edge_pixels
 from mottle.records import Notice
 from mottle.segmentation.artefacts import find_padding
-from mottle.volumes.copying import Survey
+from mottle.volumes.copying import Overview
 
 _REACH = 3  # how far padding is traced from a place of the outline that lies in it, in the outline's steps
 
@@ -24,11 +24,11 @@ class Padding:
     places: tuple[np.ndarray, ...]
 
     @classmethod
-    def find(cls, survey: Survey) -> "Padding | None":
-        outline = survey.outline
+    def find(cls, overview: Overview) -> "Padding | None":
+        outline = overview.outline
         if (found := find_padding(outline.channels, np.asarray(outline.mask))) is None:
             return None
-        return cls(outline.channels[:, found][:, 0], found, survey.places)
+        return cls(outline.channels[:, found][:, 0], found, overview.places)
 
     def within(self, volume: Image, window: Window) -> np.ndarray:
         """Solid regions of the value that are joined to the outline's. A pore that is clipped to it is not."""

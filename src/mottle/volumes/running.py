@@ -24,17 +24,18 @@ from mottle.progress import Progress, portion
 from mottle.records import Notice
 from mottle.report import colours
 from mottle.segmentation.options import Options
-from mottle.segmentation.summarising import phase_records
+from mottle.segmentation.summarising import membership, phase_records
 from mottle.volumes import ngff
 from mottle.volumes.blocks import Sampler, cores, halo
 from mottle.volumes.budget import Blocking, pixel_bytes
-from mottle.volumes.copying import Survey, copy_volume, open_copy
+from mottle.volumes.copying import Overview, copy_volume, open_copy
 from mottle.volumes.fitting import Fitting, Shared
 from mottle.volumes.scheduling import Scheduler
 from mottle.volumes.totals import add_up
 from mottle.volumes.workspace import RUN, RunFolder
 
 _READ, _FITTED, _SAMPLED = 0.03, 0.06, 0.97  # shares of the whole job
+_LEAST_SETTLED = 0.9  # of the voxels: among many blocks, a few will fail any test by chance
 _IN_BLOCKS = Notice(
     "in-blocks",
     "The volume was segmented in blocks. Particles, percolation, the two-point function and the distribution of "
@@ -57,13 +58,15 @@ class VolumeJob:
 
     def run(self, fit: Callable[[Fitting], Shared]) -> dict[str, Any]:
         """The arguments of `VolumeResult.open`."""
-        folder, survey, shared = self._prepare(fit)
+        folder, overview, shared = self._prepare(fit)
         blocks = cores(self.image.shape, self.blocking.side)
         self._sample(Sampler(folder, self.image.shape, self.image.spacing, shared, self.options, self.seed), blocks)
         self._fill_pyramids(folder)
         totals, trace = add_up(_records(folder, blocks), self.image.shape)
-        convergence = judge_fractions(trace)
-        notices = [*self.image.notices, *survey.notices]
+        rows = trace._replace(sizes=trace.sizes @ membership(shared.fitted).T)
+        settled = bool(totals.sums["settled"] >= _LEAST_SETTLED * totals.used)
+        convergence = replace(judge_fractions(rows, names=shared.fitted.names), converged=settled)
+        notices = [*self.image.notices, *overview.notices]
         notices += [shared.padding.notice(int(totals.sums["padded"]))] if shared.padding else []
         if mended := int(totals.sums["mended"]):
             notices.append(Notice("outliers", f"{mended} isolated voxels fit no phase; their neighbours stood in."))
@@ -81,34 +84,34 @@ class VolumeJob:
             "rehearse": lambda: shared.rehearsals,
         }
 
-    def _prepare(self, fit: Callable[[Fitting], Shared]) -> tuple[RunFolder, Survey, Shared]:
+    def _prepare(self, fit: Callable[[Fitting], Shared]) -> tuple[RunFolder, Overview, Shared]:
         """The folder of this run: an earlier one, if every voxel, setting and fitted number is the same."""
         fresh = RunFolder(Path(tempfile.mkdtemp(prefix="mottle-copy-", dir=self.workspace)) / "run")
         try:
-            survey = copy_volume(self.image, fresh, self.blocking, portion(self.progress, 0, _READ))
+            overview = copy_volume(self.image, fresh, self.blocking, portion(self.progress, 0, _READ))
             volume = replace(open_copy(fresh), spacing=self.image.spacing, unit=self.image.unit)
             progress = portion(self.progress, _READ, _FITTED)
-            shared = fit(Fitting(volume, survey, self.options, self.seed, self.blocking.sampled, progress))
-            folder = RunFolder(self.workspace / f"{RUN}{self._digest(survey, shared)}")
+            shared = fit(Fitting(volume, overview, self.options, self.seed, self.blocking.sampled, progress))
+            folder = RunFolder(self.workspace / f"{RUN}{self._digest(overview, shared)}")
             if not folder.path.exists():
-                self._create_maps(fresh, survey, shared)
+                self._create_maps(fresh, overview, shared)
                 fresh.path.rename(folder.path)
         finally:
             shutil.rmtree(fresh.path.parent, ignore_errors=True)
-        return folder, survey, shared
+        return folder, overview, shared
 
-    def _digest(self, survey: Survey, shared: Shared) -> str:
+    def _digest(self, overview: Overview, shared: Shared) -> str:
         image, detector = self.image, shared.detector
-        given = __version__, survey.digest, image.name, image.spacing, image.unit, asdict(self.options), self.seed
+        given = __version__, overview.digest, image.name, image.spacing, image.unit, asdict(self.options), self.seed
         found = shared.mapping, asdict(shared.shading), detector.limits, detector.sane, len(shared.rehearsals)
         return hashlib.sha256(json.dumps(plain([given, found, self.blocking.side])).encode()).hexdigest()[:24]
 
-    def _create_maps(self, folder: RunFolder, survey: Survey, shared: Shared) -> None:
+    def _create_maps(self, folder: RunFolder, overview: Overview, shared: Shared) -> None:
         stores, image, fitted = folder.stores, self.image, shared.fitted
         ngff.create_pyramid(stores.labels, 1, image.shape, np.uint8, self.blocking.chunk)
         ngff.create_pyramid(stores.probabilities, len(fitted.labels), image.shape, np.float32, self.blocking.chunk)
         names = [image.name] if image.channel_count == 1 else [f"{image.name} {n}" for n in range(image.channel_count)]
-        windows = zip(names, survey.outline.channels, strict=True)
+        windows = zip(names, overview.outline.channels, strict=True)
         ngff.describe_image(stores.segmented, image, [(name, "#ffffff", *_shown(own)) for name, own in windows])
         ngff.describe_labels(stores.segmented, image, fitted.labels, fitted.names)
         tints = zip(fitted.names, colours.of_labels(fitted.labels), strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 from mottle.image import Image
 from mottle.io.lazy import Window
 from mottle.segmentation.sketch import window_about
-from mottle.volumes.copying import Survey
+from mottle.volumes.copying import Overview
 from mottle.volumes.padding import Padding, unpadded
 
 _SIZE = 32**3
@@ -28,9 +28,9 @@ class Tiles:
     parts: Sequence[Image]
 
     @classmethod
-    def cut(cls, volume: Image, survey: Survey, padding: Padding | None, voxels: int, seed: int) -> "Tiles":
+    def cut(cls, volume: Image, overview: Overview, padding: Padding | None, voxels: int, seed: int) -> "Tiles":
         count = int(np.clip(min(voxels, math.prod(volume.shape)) // _SIZE, _FEWEST, _MOST))
-        centres = _centres(survey, padding, count, np.random.default_rng(seed))
+        centres = _centres(overview, padding, count, np.random.default_rng(seed))
         windows = [window_about(centre, volume.shape, _SIZE) for centre in centres]
         windows = [window for n, window in enumerate(windows) if window not in windows[:n]]
         parts = [unpadded(volume, window, padding)[0] for window in windows]
@@ -45,9 +45,9 @@ class Tiles:
         return Image(np.concatenate([part.channels for part in self.parts], 1), 0, np.concatenate(masks))
 
 
-def _centres(survey: Survey, padding: Padding | None, count: int, rng: np.random.Generator) -> list[list[int]]:
+def _centres(overview: Overview, padding: Padding | None, count: int, rng: np.random.Generator) -> list[list[int]]:
     """The darkest and brightest places, for a rare phase; random ones; and ones far from the rest, for the shading."""
-    outline = survey.outline
+    outline = overview.outline
     inside = np.asarray(outline.mask)
     if padding is not None:
         inside = inside & ~padding.found
@@ -55,10 +55,10 @@ def _centres(survey: Survey, padding: Padding | None, count: int, rng: np.random
     order = found[np.argsort(outline.channels[0].flat[found], kind="stable")]
     picked = np.concatenate([order[:_EXTREMES], order[-_EXTREMES:], rng.permutation(found)[:_CANDIDATES]])
     indices = np.unravel_index(picked, inside.shape)
-    candidates = np.column_stack([places[at] for places, at in zip(survey.places, indices, strict=True)])
+    candidates = np.column_stack([places[at] for places, at in zip(overview.places, indices, strict=True)])
     if len(found) < _CANDIDATES:  # a mask so thin that the outline misses it
-        candidates = np.concatenate([candidates, rng.permutation(survey.anchors)[:_CANDIDATES]])
-    points = candidates / [places[-1] + 1 for places in survey.places]
+        candidates = np.concatenate([candidates, rng.permutation(overview.anchors)[:_CANDIDATES]])
+    points = candidates / [places[-1] + 1 for places in overview.places]
     chosen = list(range(min(count // 2, len(points))))
     distances = np.min([np.square(points - points[n]).sum(1) for n in chosen], 0)
     while len(chosen) < count and distances.any():
