@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from mottle.engine import Plan, Workers, run
+from mottle.engine.chain import Piece
 from mottle.lattice import pair_slices
 
 WORD = 2**32 - 1
@@ -36,6 +37,13 @@ def batches_of_probabilities(chain, batches=30, draws=1000):
     """Marginals from consecutive runs, which are as good as independent on a tiny lattice."""
     unjudged = SimpleNamespace(converged=True)
     return [run([chain], Plan(0, draws), Workers(), judge=lambda _: unjudged).probabilities[0] for _ in range(batches)]
+
+
+def couple(chain, stencil, gradients):
+    """Couple a chain of one channel, given b - Am for each whole image."""
+    levels = np.append(chain.parameters.levels[:, 0], np.zeros(256))
+    parts = enumerate(zip(chain.labels, gradients, strict=True))
+    chain.couple(stencil, [Piece(image, (), levels[own][None], gradient) for image, (own, gradient) in parts])
 
 
 def worst_z_score(batches, expected):

@@ -1,11 +1,12 @@
 """The geometry of a pixel grid: shells of neighbours, and what lies at an offset."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
 
 import numpy as np
 
 Offset = tuple[int, ...]
+Window = tuple[slice, ...]
 # The offsets that share one weight, with one of each ± pair.
 Shell = tuple[Offset, ...]
 
@@ -41,6 +42,15 @@ def pair_slices(offset: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, 
 def at_pixels(channels: np.ndarray, pixels: Sequence[np.ndarray]) -> np.ndarray:
     """The values, (C, n), of a (C, *shape) array at pixels given as an index array an axis."""
     return np.array([channel[tuple(pixels)] for channel in channels])
+
+
+def boxes(shape: Sequence[int], side: int, margin: int) -> Iterator[tuple[Window, Window, Window]]:
+    """Boxes of about `side` that tile an array: each with its margin, its place within that, and itself."""
+    cuts = [np.linspace(0, n, max(1, round(n / side)) + 1).astype(int).tolist() for n in shape]
+    for spans in product(*map(pairwise, cuts)):
+        outer = tuple(slice(max(start - margin, 0), end + margin) for start, end in spans)
+        inner = tuple(slice(start - own.start, end - own.start) for (start, end), own in zip(spans, outer, strict=True))
+        yield outer, inner, tuple(slice(*span) for span in spans)
 
 
 def edge_pixels(labels: np.ndarray) -> np.ndarray:

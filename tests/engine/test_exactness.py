@@ -69,7 +69,7 @@ def test_coupled_pixels_match_enumeration(shape, phases, reach):
 
     target = Target([mask], shells, support=stencil != 0)
     chain = Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels), rng)
-    chain.couple(stencil, [linear[None]])
+    exact.couple(chain, stencil, [linear[None]])
     found = exact.batches_of_probabilities(chain)
 
     def error(matrix):
@@ -125,7 +125,7 @@ def test_a_coupled_sweep_equals_its_plain_twin(shape, side):
     linear, centre = apply(stencil, levels[start]), stencil.max()
     target = Target([np.ones(shape, bool)], neighbour_shells(len(shape), 2), support=stencil != 0)
     chain = Chain(target, [start], parameters_of(1, [0.5, -0.1], levels[:, None]), rng)
-    chain.couple(stencil, [np.zeros((1, *shape))])
+    exact.couple(chain, stencil, [np.zeros((1, *shape))])
     chain.advance(3)
 
     def log_likelihoods(labels, pixel):

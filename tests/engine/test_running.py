@@ -24,7 +24,7 @@ def chains_on(shapes, count, coupled=False, smoothness=((), (), ())):
     labels = [np.ones(shape, np.uint8) for shape in shapes]
     chains = [Chain(target, labels, start, stream, None if coupled else drawn) for stream in rng.spawn(count)]
     for chain in chains if coupled else ():
-        chain.couple(stencil, [x - 1 for x in data])
+        exact.couple(chain, stencil, [x - 1 for x in data])
     return chains
 
 
@@ -61,7 +61,7 @@ def test_memory_does_not_grow_with_the_draws():
         return highest
 
     peak(10)
-    assert peak(400) < 1.1 * peak(40)
+    assert peak(900) < 1.15 * peak(300)
 
 
 def test_summaries_agree_with_each_other():

@@ -61,7 +61,9 @@ def geweke_score(forward, expected, spoil, steps):
         state = chain.labels, scene.grey(levels), variances * scene.scale**2
         seen.append(statistics(chain.parameters.weights[0], *state))
         pixels = [scene.standard(image) for image in forward.images(*state)]
-        chain.observe([own[None] for own in pixels])
+        for image, own in enumerate(pixels):
+            everywhere = np.indices(own.shape).reshape(own.ndim, -1)
+            chain.replace_values(chain.target.layout.addresses(image, everywhere), own.ravel())
         if step % 4 == 0:
             move_clusters(chain, pixels)
         chain.advance(1)

@@ -1,6 +1,8 @@
 """One Markov chain: its state, and the steps that move it."""
 
+from collections.abc import Iterable
 from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,15 @@ from mottle.kernels.sweep import Workspace
 # A compiled call cannot be interrupted, so it gets about a tenth of a second of work, counted in site-phases.
 WORK_PER_CALL = 2**25
 _LEAST_SHARED_WORK = 2**21  # below this, handing out a sweep's bands takes longer than sweeping them
+
+
+class Piece(NamedTuple):
+    """A box of one image, for `Chain.couple`. The arrays are (C, *box)."""
+
+    image: int
+    window: tuple[slice, ...]
+    levels: np.ndarray  # m
+    gradient: np.ndarray  # b - Am
 
 
 class Chain:
@@ -66,30 +77,34 @@ class Chain:
         """Whether threads would speed up a sweep."""
         return self.cost > _LEAST_SHARED_WORK
 
-    def observe(self, data: Arrays) -> None:
-        """Give this chain data of its own, each (C, *shape)."""
-        self.evidence = self.evidence._replace(data=self.target.layout.pack(data, np.float32))
+    def replace_values(self, addresses: np.ndarray, values: np.ndarray) -> None:
+        """Change the first channel's data, for this chain alone, at some of `Layout.addresses`."""
+        if self.evidence.data is self.target.evidence.data:
+            self._own_data()[:] = self.target.evidence.data
+        self.evidence.data[0, addresses] = values
 
-    def couple(self, stencil: np.ndarray, gradients: Arrays) -> None:
+    def couple(self, stencil: np.ndarray, pieces: Iterable[Piece]) -> None:
         """Use the log likelihood b·m - m·Am/2 of the image of levels m, in each channel.
 
-        A is convolution with the symmetric `stencil`, and `gradients` holds b - Am for the present labels,
-        each (C, *shape). The levels must stay as they are until the next call.
+        A is convolution with the symmetric `stencil`. The `pieces` cover the images, and describe the present
+        labels. The levels must stay as they are until the next call.
         """
         layout, centre = self.target.layout, tuple(side // 2 for side in stencil.shape)
-        table = np.zeros((self.parameters.levels.shape[1], OUTSIDE + 1), np.float32)
-        table[:, : len(self.parameters.levels)] = self.parameters.levels.T
-        # Given the other labels, a site acts as if it had one pixel of this value, with variance 1 / A[s, s].
-        values = [
-            table[:, own] + gradient * np.float32(1 / stencil[centre])
-            for own, gradient in zip(self.labels, gradients, strict=True)
-        ]
         others = stencil / stencil[centre]
         others[centre] = 0
         shifts, rows = layout.stencil_rows(others)
-        self.parameters.variances[:] = 1 / stencil[centre]
-        data = layout.pack(values, np.float32, flat=len(rows) > 0)
-        self.evidence = self.evidence._replace(data=data, stencil_shifts=shifts, stencil=rows)
+        self.evidence = self.evidence._replace(stencil_shifts=shifts, stencil=rows)
+        data = self._own_data() if self.evidence.data is self.target.evidence.data else self.evidence.data
+        # Given the other labels, a site acts as if it had one pixel of this value, with variance 1 / A[s, s].
+        self.parameters.variances[:] = variance = float(1 / stencil[centre])
+        for image, window, levels, gradient in pieces:
+            for line, values in zip(data, levels + variance * gradient, strict=True):
+                layout.window(line, image)[window] = values
+
+    def _own_data(self) -> np.ndarray:
+        data = aligned((self.parameters.levels.shape[1], self.target.layout.size), np.float32)
+        self.evidence = self.evidence._replace(data=data)
+        return data
 
     def advance(self, iterations: int, workers: Workers | None = None) -> Trace:
         """Sweep the labels and draw the parameters, `iterations` times. Threads do not change the outcome."""

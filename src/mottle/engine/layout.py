@@ -88,7 +88,8 @@ class Layout:
         """A stencil on the support, cut into rows of memory: each image's shifts to the rows, and their weights."""
         assert self._support is not None and not stencil[~self._support].any()
         lines = stencil.transpose(self._axes)
-        starts, rows = [], []
+        starts: list[tuple[int, ...]] = []
+        rows = []
         for outer in np.ndindex(lines.shape[:-1]):
             line = np.append(lines[outer], np.zeros(STENCIL_ROW))
             while line.any():
@@ -96,34 +97,41 @@ class Layout:
                 starts.append((*outer, first))
                 rows.append(line[first : first + STENCIL_ROW].copy())
                 line[first : first + STENCIL_ROW] = 0
+        if not rows:  # the kernel knows a coupled chain by its rows
+            starts, rows = [tuple(side // 2 for side in lines.shape)], [np.zeros(STENCIL_ROW)]
         offsets = np.reshape(starts, (-1, lines.ndim)) - np.array(lines.shape) // 2
         weights = aligned((len(rows), STENCIL_ROW), np.float32)
         weights[:] = np.reshape(rows, weights.shape)
         return np.ascontiguousarray(self._strides[:, self._axes] @ offsets.T, np.int64), weights
 
-    def pack(self, arrays: Sequence[np.ndarray], dtype: DTypeLike, fill: int = 0, flat: bool = False) -> np.ndarray:
-        """One array an image, each (..., *shape), as (..., size): by colour, or in `flat` order."""
+    def pack(self, arrays: Sequence[np.ndarray], dtype: DTypeLike, fill: int = 0) -> np.ndarray:
+        """One array an image, each (..., *shape), as (..., size), by colour."""
         leading = arrays[0].shape[: arrays[0].ndim - len(self._axes)]
         packed = aligned((*leading, self.size), dtype)
         for index in np.ndindex(leading):
-            line = packed[index] if flat else np.empty(self.size, dtype)
+            line = np.empty(self.size, dtype)
             line.fill(fill)
             for image, array in enumerate(arrays):
-                self._window(line, image)[...] = array[index]
-            if not flat:
-                packed[index].reshape(self.colours, -1)[...] = line.reshape(-1, self.colours).T
+                self.window(line, image)[...] = array[index]
+            packed[index].reshape(self.colours, -1)[...] = line.reshape(-1, self.colours).T
         return packed
 
     def unpack(self, packed: np.ndarray, dtype: DTypeLike | None = None) -> list[np.ndarray]:
-        """The inverse of `pack` by colour."""
+        """The inverse of `pack`."""
         leading = packed.shape[:-1]
         arrays = [np.empty((*leading, *shape), dtype or packed.dtype) for shape in self.shapes]
         for index in np.ndindex(leading):
             line = packed[index].reshape(self.colours, -1).T.ravel()
             for image, array in enumerate(arrays):
-                array[index] = self._window(line, image)
+                array[index] = self.window(line, image)
         return arrays
 
-    def _window(self, line: np.ndarray, image: int) -> np.ndarray:
+    def addresses(self, image: int, pixels: Sequence[np.ndarray]) -> np.ndarray:
+        """Where these pixels, an index array an axis, lie in an array stored by colour."""
+        slot, colour = np.divmod(self._starts[image] + self._strides[image] @ np.array(pixels), self.colours)
+        return colour * self.slots + slot
+
+    def window(self, line: np.ndarray, image: int) -> np.ndarray:
+        """A view of one image in an array in flat order."""
         strides = (self._strides[image] * line.itemsize).tolist()
         return np.lib.stride_tricks.as_strided(line[self._starts[image] :], self.shapes[image], strides)

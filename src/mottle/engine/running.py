@@ -8,13 +8,13 @@ import numpy as np
 
 from mottle.engine.chain import WORK_PER_CALL, Chain
 from mottle.engine.convergence import diagnose
+from mottle.engine.summary import COUNT_LIMIT, Summary, flush, fractions_of
 from mottle.engine.workers import Workers
 from mottle.kernels.records import Trace
 from mottle.progress import Progress, silent
 from mottle.records import Convergence
 
 FRACTION_TOLERANCE = 1e-3
-_COUNT_LIMIT = 255  # a chain counts visits in bytes
 
 
 @dataclass(frozen=True)
@@ -34,26 +34,11 @@ class Plan:
     kept: int = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Summary:
-    """What is left of a run. The lists have an entry for each image."""
-
-    probabilities: list[np.ndarray]  # float32 (K, *shape); 0 outside the mask
-    draws: list[np.ndarray]  # uint8 (n, *shape): phases from 1, and 0 outside the mask
-    trace: Trace  # each column is (chain, draw, ...)
-    convergence: Convergence
-
-    @property
-    def fractions(self) -> np.ndarray:
-        """(chain, draw, image, K)"""
-        return _fractions(self.trace)
-
-
 def judge_fractions(
     trace: Trace, tolerance: float = FRACTION_TOLERANCE, names: Sequence[str] | None = None
 ) -> Convergence:
     """Convergence of every phase's fraction in every image."""
-    fractions = _fractions(trace)
+    fractions = fractions_of(trace)
     images, phases = fractions.shape[2:]
     names = names or [f"phase {k + 1}" for k in range(phases)]
     traces = {
@@ -75,7 +60,7 @@ def run(
     cap = max(plan.draws, plan.max_draws)
     for done, _ in _batches(chains, plan, workers, plan.warmup):
         progress("Warming up", _share_done(plan, done))
-    totals = np.zeros(chains[0].state.counts.shape, np.uint32)
+    totals = None
     for chain in chains:
         chain.state.counts.fill(0)
     kept: deque[np.ndarray] = deque(maxlen=plan.kept)
@@ -85,22 +70,16 @@ def run(
         for done, piece in _batches(chains, plan, workers, stop - drawn):
             pieces.append(piece)
             unflushed += piece.beta.shape[1]
-            if unflushed + _batch_length(chains) > _COUNT_LIMIT:
-                unflushed = _flush(chains, totals)
+            if unflushed + _batch_length(chains) > COUNT_LIMIT:
+                totals, unflushed = flush(chains, totals, cap * len(chains)), 0
             progress("Sampling", _share_done(plan, plan.warmup + drawn + done))
         drawn = stop
-        kept.extend(chain.state.labels + np.uint8(1) for chain in chains)  # OUTSIDE wraps to 0
+        kept.extend(chain.state.labels.copy() for chain in chains)
         if checks:
             pieces = [Trace._make(np.concatenate(column, axis=1) for column in zip(*pieces, strict=True))]
             if (convergence := judge(pieces[0])).converged:
                 break
-    _flush(chains, totals)
-    probabilities = layout.unpack(totals, np.float32)
-    del totals
-    for array in probabilities:
-        array /= drawn * len(chains)
-    draws = layout.unpack(np.array(kept, np.uint8).reshape(-1, layout.size))
-    return Summary(probabilities, draws, pieces[0], convergence)
+    return Summary(layout, flush(chains, totals, cap * len(chains)), list(kept), pieces[0], convergence)
 
 
 def _share_done(plan: Plan, iterations: int) -> float:
@@ -121,7 +100,7 @@ def _stops(plan: Plan, cap: int, snapshots: int) -> Iterator[tuple[int, bool]]:
 
 
 def _batch_length(chains: Sequence[Chain]) -> int:
-    return min(_COUNT_LIMIT, max(1, WORK_PER_CALL // chains[0].cost))
+    return min(COUNT_LIMIT, max(1, WORK_PER_CALL // chains[0].cost))
 
 
 def _batches(chains: Sequence[Chain], plan: Plan, workers: Workers, iterations: int) -> Iterator[tuple[int, Trace]]:
@@ -141,14 +120,3 @@ def _batches(chains: Sequence[Chain], plan: Plan, workers: Workers, iterations: 
             traces = workers.map(lambda chain: chain.advance(length), chains)  # noqa: B023
         done += length
         yield done, Trace._make(np.stack(column) for column in zip(*traces, strict=True))
-
-
-def _flush(chains: Sequence[Chain], totals: np.ndarray) -> int:
-    for chain in chains:
-        totals += chain.state.counts
-        chain.state.counts.fill(0)
-    return 0
-
-
-def _fractions(trace: Trace) -> np.ndarray:
-    return trace.sizes / trace.sizes.sum(-1, keepdims=True)

@@ -30,7 +30,7 @@ class Coupling:
     @cached_property
     def stencil(self) -> np.ndarray:
         """A, without the entries that are too small to matter."""
-        reach = _MAX_REACH[len(self.blur)]
+        reach = self.reach
         shape = (4 * reach,) * len(self.blur)
         whole = fft.irfftn(self._filter(shape) * transfer(self.blur, shape), shape).astype(float)
         stencil = whole[np.ix_(*[np.arange(-reach, reach + 1)] * len(shape))]
@@ -38,6 +38,11 @@ class Coupling:
         sizes = np.sort(np.abs(stencil), axis=None)
         least = sizes[np.searchsorted(np.cumsum(sizes**2), _LOST_ENERGY * np.sum(sizes**2))]
         return np.where(np.abs(stencil) >= least, stencil, 0)
+
+    @property
+    def reach(self) -> int:
+        """Beyond this many pixels, a residual has no bearing on a label."""
+        return _MAX_REACH[len(self.blur)]
 
     def gradient(self, residual: np.ndarray) -> np.ndarray:
         """b - Am, from the residual x - Hm, (C, *shape), which is taken as 0 beyond the array."""
@@ -55,7 +60,7 @@ class Coupling:
         return float(np.sum(residual * weighted[:, *map(slice, residual.shape[1:])], dtype=float))
 
     def _padded(self, residual: np.ndarray) -> tuple[int, ...]:
-        return tuple(fft.next_fast_len(n + _MAX_REACH[len(self.blur)], real=True) for n in residual.shape[1:])
+        return tuple(fft.next_fast_len(n + self.reach, real=True) for n in residual.shape[1:])
 
     def _noise(self, shape: Sequence[int]) -> np.ndarray | float:
         return self.variance if self.correlation is None else self.variance * self.correlation.spectrum(shape)

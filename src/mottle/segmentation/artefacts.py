@@ -6,6 +6,7 @@ from scipy import ndimage
 from mottle.lattice import edge_pixels, pair_slices
 
 _LEAST_BORDER_SHARE = 0.08
+_SAMPLE = 500_000
 
 
 def find_padding(channels: np.ndarray, mask: np.ndarray) -> np.ndarray | None:
@@ -52,12 +53,14 @@ def despeckled(values: np.ndarray) -> np.ndarray:
 
 def mend_outliers(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Give isolated pixels that no phase could explain their neighbours' value, in place, and say which they were."""
+    stride = values.size // _SAMPLE | 1
     calm = despeckled(values)
-    departure = np.abs(values - calm)
-    sample = departure[mask][:: max(1, mask.size // 100_000)]
-    low, high = np.quantile(calm[mask][:: max(1, mask.size // 1_000_000)], [5e-4, 1 - 5e-4])
-    noise = np.quantile(sample, 0.88) / 1.4
+    inside = mask.reshape(-1)[::stride] if np.count_nonzero(mask) > mask.size // 20 else None
+    recorded, usual = (own[mask] if inside is None else own.flat[::stride][inside] for own in (values, calm))
+    low, high = np.quantile(usual, [5e-4, 1 - 5e-4])
+    noise = np.quantile(np.abs(recorded - usual), 0.88) / 1.4
     margin = max(2.5 * noise, 0.15 * (high - low))
-    wild = mask & ((values < low - margin) | (values > high + margin)) & (departure > max(6 * noise, margin))
+    wild = mask & ((values < np.float32(low - margin)) | (values > np.float32(high + margin)))
+    wild[wild] = np.abs(values[wild] - calm[wild]) > max(6 * noise, margin)
     values[wild] = calm[wild]
     return wild

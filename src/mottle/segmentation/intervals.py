@@ -22,7 +22,12 @@ _SAMPLE = 50_000
 def fraction_estimate(fitted: Fitted, draws: np.ndarray, probabilities: np.ndarray, scan: Scan) -> Estimate:
     """`draws` holds the fractions, (chain, draw, K)."""
     value, pixels = draws.mean((0, 1)), np.count_nonzero(scan.mask)
-    doubt = np.array([np.sum(own - own * own, dtype=float) for own in probabilities]) / pixels
+    doubt = (
+        np.array(
+            [sum(np.sum(part - part * part, dtype=float) for part in np.array_split(own, 16)) for own in probabilities]
+        )
+        / pixels
+    )
     # The prior wears away, or thickens, the phase that has more of itself in doubt than its neighbours have.
     own_share = doubt / np.maximum(value, 1e-30)
     imbalance = doubt * (own_share - own_share @ doubt / max(doubt.sum(), 1e-30))

@@ -53,7 +53,7 @@ class Model:
         """The image of levels, (C, *shape), with 0 outside."""
         table = np.zeros((self.levels.shape[1], OUTSIDE + 1), np.float32)
         table[:, : len(self.levels)] = self.levels.T
-        return table.take(labels, axis=1)
+        return np.array([own[labels] for own in table]) if len(table) > 1 else table[0][labels][None]
 
     def expected(self, labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """The image that these labels would give without noise."""

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mottle.lattice import Window
 from mottle.segmentation.sketch import Points, window_about
-
-Window = tuple[slice, ...]
 
 _BUDGET = {2: 100_000, 3: 128_000}
 _SIZE = {2: 128**2, 3: 40**3}

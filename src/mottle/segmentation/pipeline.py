@@ -129,15 +129,17 @@ class Job:
             "settings": {"seed": self.seed, "phases": len(fitted.labels), **_changed(self.options)},
             "rehearse": cache(rehearsals) if learned.patches and len(fitted.model.levels) > 1 else None,
         }
-        results, fractions = [], summary.fractions @ membership(fitted).T
+        results, draws, fractions = [], summary.draws, summary.fractions @ membership(fitted).T
         for n, (image, scan) in enumerate(zip(self.images, scans, strict=True)):
             probabilities, labels = by_phase(fitted, summary.probabilities[n], scan.mask)
+            for draw in draws[n]:
+                draw[...] = label_table(fitted)[draw]
             own = {
                 "image": image,
                 "labels": labels,
                 "probabilities": probabilities,
                 "fractions": fraction_estimate(fitted, fractions[:, :, n], probabilities, scan),
-                "draws": label_table(fitted)[summary.draws[n]],
+                "draws": draws[n],
                 "warnings": (*image.notices, *notices[n], *convergence_notices(summary.convergence)),
                 "instrument": partial(_record, fitted, learned.shadings[n], scan.mask),
             }

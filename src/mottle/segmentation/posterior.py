@@ -1,12 +1,14 @@
 """A model and some scans, put to the engine."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from mottle.engine import Chain, Target, Workers, parameters_of, priors_of
+from mottle.engine.chain import Piece
 from mottle.kernels.records import OUTSIDE
+from mottle.lattice import boxes
 from mottle.observation.clipping import draw_beyond
 from mottle.segmentation.model import Model
 from mottle.segmentation.scan import Scan
@@ -16,6 +18,7 @@ Labels = Sequence[np.ndarray]
 _HOTTEST = 0.45
 ANNEALING_STEPS = 8
 _FARTHEST_RESIDUAL = 4.0
+_BOX_SIDE = {2: 700, 3: 96}  # working a box at a time keeps the temporaries small
 
 
 class Posterior:
@@ -60,18 +63,34 @@ class Posterior:
 
     def refresh(self, chain: Chain) -> None:
         """Renew the values that no detector recorded: those clipped, and those beyond the mask."""
-        if not self.model.coupled and all(scan.clipped is None for scan in self.scans):
-            return
-        model, labels = self.model, chain.labels
-        if chain.priors.level_sd.any():
-            model = replace(model, levels=chain.parameters.levels, variances=chain.parameters.variances)
-        pairs = list(zip(self.scans, labels, strict=True))
-        if model.coupled:
-            limit = np.float32(_FARTHEST_RESIDUAL * np.sqrt(model.variances.mean()) + model.contrast())
-            residuals = (residual(scan, model, own, chain.rng).clip(-limit, limit) for scan, own in pairs)
-            chain.couple(model.coupling.stencil, [model.coupling.gradient(own) for own in residuals])
-        else:
-            chain.observe([completed(scan, model, own, model.painting(own), chain.rng) for scan, own in pairs])
+        if self.model.coupled:
+            chain.couple(self.model.coupling.stencil, self._pieces(chain.labels, chain.rng))
+        elif self._clipped:
+            addresses, limits, sides = self._clipped
+            classes = chain.state.labels[addresses]
+            levels, variances = chain.parameters.levels[classes, 0], chain.parameters.variances[classes, 0]
+            sds = np.sqrt(variances / (self.model.tempering or 1))
+            chain.replace_values(addresses, draw_beyond(limits, sides, levels, sds, chain.rng))
+
+    @cached_property
+    def _clipped(self) -> tuple[np.ndarray, ...]:
+        """The address, recorded value and side of every clipped pixel; nothing if there is none."""
+        parts = [
+            (self.target.layout.addresses(image, at), scan.values[0][at], scan.clipped[at])
+            for image, scan in enumerate(self.scans)
+            if scan.clipped is not None and (at := np.nonzero(scan.clipped))
+        ]
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _pieces(self, labels: Labels, rng: np.random.Generator) -> Iterator[Piece]:
+        model = self.model
+        limit = np.float32(_FARTHEST_RESIDUAL * np.sqrt(model.variances.mean()) + model.contrast())
+        for image, (scan, own) in enumerate(zip(self.scans, labels, strict=True)):
+            for outer, inner, core in boxes(own.shape, _BOX_SIDE[own.ndim], model.coupling.reach):
+                gradient = model.coupling.gradient(
+                    residual(scan.crop(outer), model, own[outer], rng).clip(-limit, limit)
+                )
+                yield Piece(image, core, model.painting(own[core]), gradient[:, *inner])
 
     def cool(self, chain: Chain, step: int) -> None:
         """Set the prior for a step of annealing. Levels wait for its end, as speckled labels would mislead them."""

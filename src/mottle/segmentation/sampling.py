@@ -52,6 +52,8 @@ def sample_labels(
             trace._replace(sizes=trace.sizes @ owned), tolerance * (trace.beta.shape[1] >= _LEAST_DRAWS), names
         )
 
-    cap = options.sweeps or 4 * draws
-    plan = Plan(ANNEALING_STEPS * _SWEEPS_A_STEP, min(draws, cap), cap, move, _SWEEPS_A_STEP)
+    cap = options.sweeps or (4 * draws if sites <= 2**20 else 216)
+    plan = Plan(
+        ANNEALING_STEPS * _SWEEPS_A_STEP, min(draws, cap), cap, move, _SWEEPS_A_STEP, kept=8 if sites <= 2**22 else 4
+    )
     return run(chains, plan, workers, progress, judge)
