@@ -87,7 +87,7 @@ class VolumeResult(Result):
         _refuse("Draws need")
 
     def _views(self) -> Views:
-        return VolumeViews(self, self._part)
+        return VolumeViews(self, self._part, ngff.stored_shapes(self.stores.labels))
 
     @cached_property
     def _surfaces(self) -> Surfaces:

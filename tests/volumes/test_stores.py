@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,6 +113,15 @@ def test_a_loaded_result_measures_and_saves_as_the_first(saved, tmp_path):
         loaded.save(tmp_path)
     loaded.save(tmp_path, overwrite=True)
     np.testing.assert_array_equal(mottle.load(tmp_path).labels, loaded.labels)
+
+
+def test_what_the_first_release_stored_still_opens():
+    slab = mottle.load(Path(__file__).parent / "format_1")
+    np.testing.assert_array_equal(slab.labels[:, 5, 5], [2] * 16 + [1] * 48)
+    np.testing.assert_allclose(slab.profile(0, 4).value[1], [1, 0, 0, 0])
+    assert slab.material_fractions.value == pytest.approx([0.75, 0.25])
+    assert slab.interface.value[0, 1] == pytest.approx(64**2, rel=0.01)
+    assert "slab" in slab._repr_html_()
 
 
 def test_a_slice_is_shown_from_the_level_that_has_it(saved):

@@ -53,6 +53,12 @@ def open_array(path: Path, mode: Any = "r") -> Any:
     return zarr.open_array(path, mode=mode, zarr_format=2)
 
 
+def stored_shapes(path: Path) -> list[tuple[int, ...]]:
+    """The spatial shape of each level of an image that was written here."""
+    group = zarr.open_group(path, mode="r", zarr_format=2)
+    return [open_array(path / str(level)).shape[1:] for level in range(len(list(group.array_keys())))]
+
+
 def watched(path: Path) -> LazyArray:
     """An array that refuses to be read once it has been deleted or replaced, where Zarr would give zeros."""
     array, header = open_array(path), path / ".zarray"

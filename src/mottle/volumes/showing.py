@@ -1,6 +1,6 @@
 """The slices of a volume on disk, for the report and the figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from mottle.io.lazy import Window
 from mottle.report.views import Plane, Views, Where
-from mottle.volumes import ngff
 
 if TYPE_CHECKING:
     from mottle.result import Result
@@ -17,10 +16,12 @@ if TYPE_CHECKING:
 class VolumeViews(Views):
     """`part` reads a window of one level. The coarsest level stands for the volume where a sample will do."""
 
-    def __init__(self, result: "Result", part: Callable[[int, Window], "Result"]) -> None:
+    def __init__(
+        self, result: "Result", part: Callable[[int, Window], "Result"], shapes: Sequence[tuple[int, ...]]
+    ) -> None:
         super().__init__(result)
         self.has_pixels = False  # residuals need a draw, and none is kept
-        self._part, self._shapes = part, ngff.level_shapes(result.labels.shape)
+        self._part, self._shapes = part, shapes
         self._top = len(self._shapes) - 1
         self._coarse = Views(part(self._top, (slice(None),) * 3))
         if not self._coarse.result.labels.any():  # a mask so thin that the coarsest level misses it
