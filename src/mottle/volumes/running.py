@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 
@@ -76,7 +77,7 @@ class VolumeJob:
             "stores": folder.stores,
             "totals": totals,
             "image": self.image,
-            "phases": phase_records(shared.fitted, Summary([], [], trace, convergence)),
+            "phases": phase_records(shared.fitted, cast(Summary, SimpleNamespace(trace=trace))),
             "convergence": convergence,
             "model": shared.mapping,
             "settings": {"seed": self.seed, "phases": len(shared.fitted.labels), **changed, **layout},
