@@ -9,12 +9,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mottle.errors import InputError
+from mottle.inputs import METRES
 from mottle.measure.calibration import bounded, widened, wilson
 from mottle.measure.grid import ratio
 from mottle.measure.sampling import Sampling
 from mottle.records import Estimate
-
-_METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "m": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Specimen:
     def unit(self) -> str:
         """The unit of length of `extent`: the first field's, or "px" if the others' cannot be converted to it."""
         units = {field.unit for field in self.fields}
-        return self.fields[0].unit if len(units) == 1 or units <= _METRES.keys() else "px"
+        return self.fields[0].unit if len(units) == 1 or units <= METRES.keys() else "px"
 
     @property
     def extent(self) -> float:
@@ -78,8 +77,8 @@ class Specimen:
     def _extents(self) -> np.ndarray:
         if self.unit == "px":
             return np.array([field.pixels for field in self.fields], float)
-        own = _METRES.get(self.unit, 1)
-        return np.array([field.extent * (_METRES.get(field.unit, 1) / own) ** field.ndim for field in self.fields])
+        own = METRES.get(self.unit, 1)
+        return np.array([field.extent * (METRES.get(field.unit, 1) / own) ** field.ndim for field in self.fields])
 
     @property
     def _weights(self) -> np.ndarray:
