@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 
 import mottle
 
-result = mottle.segment(mottle.read_image("example/grains.png"), phases=3, rng=0)
+result = mottle.segment(mottle.read_image("example/grains.tif"), phases=3, rng=0)
 panels = {
     "Image": (result.image.data, "gray"),
     "Phases": (result.labels, "cividis"),
@@ -12,6 +12,6 @@ panels = {
 }
 figure, axes = plt.subplots(1, 3, figsize=(9, 3.25), layout="constrained")
 for axis, (title, (values, colours)) in zip(axes, panels.items(), strict=True):
-    axis.imshow(values[:150, :150], cmap=colours)
+    axis.imshow(values[:160, :160], cmap=colours)
     axis.set(title=title, xticks=[], yticks=[])
 figure.savefig("docs/example.png", dpi=100)
