@@ -225,3 +225,47 @@ def test_thirty_two_phases():
     rng = np.random.default_rng(0)
     specimen = specimens.picture(specimens.polygons(rng, (200, 200), 4, 32), rng, 0.12)
     assert specimen.error(segment(specimen.image, 32).labels) < 0.01
+
+
+@pytest.mark.parametrize("noise", [1.3, 3])
+def test_faint_phases_are_not_called_noise(noise):
+    rng = np.random.default_rng(0)
+    truth = specimens.foam(rng, (256, 256), 10, 0.4)
+    image = truth + rng.normal(0, noise, truth.shape)
+    result = segment(image)
+    assert error(result.labels, truth) < 1.25 * error(1 + (ndimage.gaussian_filter(image, 1.5 * noise) > 0.5), truth)
+    assert ("faint-phases" in codes(result)) == (noise == 3)
+    assert error(mottle.apply(result, image.T, rng=0).labels, truth.T) < 1.25 * error(result.labels, truth)
+
+
+@pytest.mark.parametrize("kind", ["chequerboard", "lamellae", "lone pixels", "dots"])
+def test_features_of_a_pixel_or_two_survive(kind):
+    rng = np.random.default_rng(0)
+    y, x = np.indices((128, 128))
+    sparse = rng.random(y.shape)
+    truth = {
+        "chequerboard": (x + y) % 2,
+        "lamellae": x // 2 % 2,
+        "lone pixels": sparse < 0.01,
+        "dots": ndimage.binary_dilation(sparse < 0.001),
+    }[kind]
+    assert error(segment(truth + rng.normal(0, 0.11, y.shape)).labels, truth) < 3e-4
+
+
+def test_a_few_counts_a_pixel():
+    rng = np.random.default_rng(0)
+    truth = specimens.foam(rng, (128, 128), 5)
+    assert error(segment(rng.poisson(0.2 + 1.8 * truth)).labels, truth) < 0.04
+
+
+def test_a_blurred_drawing_has_its_own_number_of_phases_and_no_clipping():
+    truth = specimens.blobs(np.random.default_rng(0), (128, 128), 6)
+    result = segment(ndimage.gaussian_filter(truth.astype(float), 1), None)
+    assert len(result.phases) == 3 and error(result.labels, truth) < 0.015 and "clipped" not in codes(result)
+
+
+def test_a_strong_vignette():
+    rng = np.random.default_rng(0)
+    truth = specimens.blobs(rng, (200, 200), 5)
+    light = np.exp(-np.sum(np.square(np.indices(truth.shape) / 100 - 1), axis=0) / 2)
+    assert error(segment((truth + 2) * light + rng.normal(0, 0.1, truth.shape), 3).labels, truth) < 0.01

@@ -55,14 +55,22 @@ def test_the_learned_prior_beats_any_one_beta():
     assert specimen.error(segment(specimen).labels) < 0.95 * plain
 
 
-def test_variation_within_phases_splits_no_phase_and_is_reported():
+def test_gentle_variation_within_phases_is_noise_of_long_range():
+    rng = np.random.default_rng(0)
+    truth = specimens.blobs(rng, (160, 160), 5)
+    image = ndimage.gaussian_filter(truth + 0.12 * specimens.wavy(rng, truth.shape, 6), 1)
+    result = mottle.segment(image + rng.normal(0, 0.15, truth.shape), 3, rng=0)
+    assert np.mean(result.labels != truth + 1) < 0.02 and result.model["correlation"]
+
+
+def test_a_spotted_phase_is_not_split_and_is_reported():
     rng = np.random.default_rng(0)
     truth = specimens.foam(rng, (200, 200), 5, 0.1)
-    image = ndimage.gaussian_filter(truth + 0.14 * specimens.wavy(rng, truth.shape, 6), 1) + rng.normal(
-        0, 0.08, truth.shape
-    )
-    result = mottle.segment(image, rng=0)
-    assert np.mean(result.labels != truth + 1) < 0.02
+    spots = np.clip(0.07 * specimens.wavy(rng, truth.shape, 4) ** 3, -0.4, 0.6)
+    image = ndimage.gaussian_filter(truth + spots * truth, 1) + rng.normal(0, 0.05, truth.shape)
+    result = mottle.segment(image, 2, rng=0)
+    assert np.mean(result.labels != truth + 1) < 0.015
+    assert result.fractions.low[0] < 0.1 < result.fractions.high[0]
     assert "uneven-phases" in [notice.code for notice in result.warnings]
 
 

@@ -65,8 +65,11 @@ class Correlogram:
 
     def between(self, nearest: float, farthest: float) -> float:
         """The mean correlation over a range of distances."""
-        ring = (self._distances >= nearest) & (self._distances <= farthest)
+        ring = self._ring(nearest, farthest)
         return float(np.average(self.correlations[ring], weights=np.maximum(self.pairs[ring], 1e-9)))
+
+    def pairs_between(self, nearest: float, farthest: float) -> float:
+        return float(self.pairs[self._ring(nearest, farthest)].sum())
 
     @property
     def distant(self) -> float:
@@ -85,6 +88,9 @@ class Correlogram:
         power = (1 - _WHITE_SHARE) * np.maximum(np.fft.fftn(self.correlations * taper).real, 0) + _WHITE_SHARE
         field = gmrf.fit_covariance(np.fft.ifftn(power / power.mean()).real, _ORDER[ndim], "likelihood")
         return Correlation(field, float(min(power.max(), limit)))
+
+    def _ring(self, nearest: float, farthest: float) -> np.ndarray:
+        return (self._distances >= nearest) & (self._distances <= farthest)
 
     @property
     def _distances(self) -> np.ndarray:

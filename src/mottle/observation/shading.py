@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 _LEAST_GAIN = 0.25
-_GAIN_DEGREE = 2
+_GAIN_DEGREE = {2: 4, 3: 2}
 
 
 @cache
@@ -30,7 +30,7 @@ def basis(shape: Sequence[int], pixels: Sequence[np.ndarray], degree: int) -> np
 
 def gain_terms(ndim: int, degree: int) -> int:
     """How many of the first terms the gain has. It is less well determined than the offset."""
-    return len(exponents(ndim, min(degree, _GAIN_DEGREE)))
+    return len(exponents(ndim, min(degree, _GAIN_DEGREE[ndim])))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """Pixels that are no measurement of the specimen: padding, and isolated wild values."""
 
+from itertools import product
+
 import numpy as np
 from scipy import ndimage
 
 from mottle.lattice import edge_pixels, pair_slices
+from mottle.segmentation.sketch import window_about
 
 _LEAST_BORDER_SHARE = 0.08
+_LEAST_GRAINS, _ABSURD = 20, 10
 _SAMPLE = 500_000
 
 
@@ -51,6 +55,24 @@ def despeckled(values: np.ndarray) -> np.ndarray:
     return values
 
 
+def _least_step(values: np.ndarray, pixels: tuple[np.ndarray, ...]) -> np.ndarray:
+    """How far each of these pixels is from the neighbour that is most like it."""
+    least = np.full(len(pixels[0]), np.inf)
+    for axis, step in product(range(values.ndim), (-1, 1)):
+        moved = pixels[axis] + step
+        inside = (moved >= 0) & (moved < values.shape[axis])
+        beside = values[(*pixels[:axis], moved * inside, *pixels[axis + 1 :])]
+        least = np.where(inside, np.minimum(least, np.abs(values[pixels] - beside)), least)
+    return least
+
+
+def lacks_noise(values: np.ndarray, mask: np.ndarray) -> bool:
+    """Whether the pixels in the mask rise and fall as smoothly as the edges of a drawing."""
+    window = window_about(np.floor_divide(mask.shape, 2).tolist(), mask.shape, _SAMPLE)
+    bumps = (np.abs(despeckled(values[window]) - values[window]) > 1e-4)[mask[window]]
+    return bool(bumps.size and bumps.mean() < 0.15)
+
+
 def mend_outliers(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Give isolated pixels that no phase could explain their neighbours' value, in place, and say which they were."""
     stride = values.size // _SAMPLE | 1
@@ -61,6 +83,13 @@ def mend_outliers(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     noise = np.quantile(np.abs(recorded - usual), 0.88) / 1.4
     margin = max(2.5 * noise, 0.15 * (high - low))
     wild = mask & ((values < np.float32(low - margin)) | (values > np.float32(high + margin)))
-    wild[wild] = np.abs(values[wild] - calm[wild]) > max(6 * noise, margin)
+    at, jump = np.nonzero(wild), max(6 * noise, margin)
+    departure = values[at] - calm[at]
+    lone = (np.abs(departure) > jump) & (_least_step(values, at) > jump / 2)
+    for side in departure > 0, departure < 0:
+        # Lone pixels that share one level, with the usual noise about it, are a phase of very fine grain.
+        if np.count_nonzero(side & lone) >= _LEAST_GRAINS and 0.3 * noise < values[at][side & lone].std() < 2 * noise:
+            lone &= ~side
+    wild[at] = lone | (np.abs(departure) > _ABSURD * max(high - low, jump))
     values[wild] = calm[wild]
     return wild

@@ -30,7 +30,13 @@ def diagnose_fit(fitted: Fitted, scans: Sequence[Scan], labels: Labels, rng: np.
     if not scans:
         return
     residuals = [residual(scan, model, own, rng) for scan, own in zip(scans, labels, strict=True)]
-    if model.tempering and model.gaps().min() < _LEAST_SEPARATION * model.variation():
+    if model.prefilter:
+        yield Notice(
+            "faint-phases",
+            "The noise is much stronger than the contrast, so the image was smoothed first. Small features are "
+            "lost, and the map is less certain than its probabilities say.",
+        )
+    elif model.tempering and model.gaps().min() < _LEAST_SEPARATION * model.variation():
         yield Notice(
             "poor-fit",
             "Grey varies within the phases by nearly as much as between them, so the map follows brightness and may "

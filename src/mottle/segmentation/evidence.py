@@ -17,6 +17,9 @@ _CONTEXT: dict[int, list[tuple[int, ...]]] = {
     3: [(0, 0, -1), (0, -1, 0), (-1, 0, 0), (0, -1, 1), (-1, 1, 0), (-1, 0, 1)],
 }
 _WHITE_SHARE = 0.01
+FINEST = (
+    0.03  # working units; detail finer than this is not sent, or an image without noise would have no end of phases
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def weigh(scans: Sequence[Scan], fit: Fit, rng: np.random.Generator) -> Evidence
             [_with_context(own[channel], s.mask, 0) for own, s in zip(residuals, scans, strict=True)], 1
         )
         gram = (rows @ rows.T).astype(float) / rows.shape[1]
-        gram += (_WHITE_SHARE * gram[0, 0] + 1e-9) * np.eye(len(gram))
+        gram += (_WHITE_SHARE * gram[0, 0] + FINEST**2) * np.eye(len(gram))
         image += -np.log(np.linalg.inv(gram)[0, 0]) / 2
     return Evidence(_label_length(labels, len(fit.model.levels)), float(image))
 

@@ -10,6 +10,7 @@ from mottle.segmentation.imaging import fit_levels_and_blur, fit_noise
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, most_visited
+from mottle.segmentation.pseudolikelihood import prior_of_shapes
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.starts import Mixture
 
@@ -51,13 +52,27 @@ class Learner:
     prior: Prior
     options: Options
 
-    def start(self, mixture: Mixture, owners: np.ndarray, rng: np.random.Generator) -> Fit:
+    def start(self, mixture: Mixture, owners: np.ndarray, rng: np.random.Generator, width: float = _FIRST_BLUR) -> Fit:
         ndim = self.scans[0].mask.ndim
-        blur = self.options.blur_variances(ndim) or (_FIRST_BLUR * (len(owners) > 1),) * ndim
+        blur = self.options.blur_variances(ndim) or (width * (len(owners) > 1),) * ndim
         variances = np.full(mixture.levels.shape, mixture.variance)
         model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), self.prior, blur)
         labels = [first_labels(*own, mixture, owners) for own in zip(self.scans, self.smooth, strict=True)]
         return Fit(fit_noise(self.scans, model, labels, self.options, rng, limit=2), labels)
+
+    def sharp_start(self, mixture: Mixture, owners: np.ndarray, rng: np.random.Generator) -> Fit:
+        """A start that reads each pixel alone, with no blur."""
+        fit = replace(self, smooth=[scan.values for scan in self.scans]).start(mixture, owners, rng, 0)
+        model = fit_levels_and_blur(
+            self.scans, fit.model, fit.labels, replace(self.options, blur=np.sqrt(fit.model.blur).tolist()), rng
+        )
+        return replace(fit, model=fit_noise(self.scans, model, fit.labels, self.options, rng, limit=1))
+
+    def with_own_prior(self, fit: Fit, rng: np.random.Generator) -> Fit:
+        if self.options.smoothness is not None:
+            return fit
+        weights, bias = prior_of_shapes(fit.labels, self.prior.shells, len(fit.model.levels), rng)
+        return replace(fit, model=replace(fit.model, prior=Prior(self.prior.shells, weights), bias=bias))
 
     def improve(self, fit: Fit, rounds: int, rng: np.random.Generator) -> Fit:
         """Up to `rounds` more rounds; fewer if the model has settled.

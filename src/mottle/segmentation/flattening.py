@@ -100,7 +100,7 @@ def _sharpen(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Gains and offsets, (image, term), by Fisher scoring on the entropy of one channel's histogram.
 
-    Strong shading hides the peaks, so with `level_first` it starts by removing the trend of the values themselves.
+    Strong shading hides the peaks, so with `level_first` it starts by evening out the values' mean and spread.
     """
     count = terms[0].shape[1]
     gain, offset = np.zeros((2, len(points), count))
@@ -112,9 +112,13 @@ def _sharpen(
             for p, t, g, o in zip(points, terms, gain, offset, strict=True)
         ]
         if level_first and step == 0:
-            moves = [
-                (np.zeros(0), fit_shading(t, 0, y, y, np.ones(len(y)), 0)[1]) for t, y in zip(terms, even, strict=True)
-            ]
+            moves = [(np.zeros(0), _trend(t, y)) for t, y in zip(terms, even, strict=True)]
+        elif level_first and step == 1:
+            centre = np.mean([y.mean() for y in even])
+            spreads = [np.abs(y - centre) for y in even]
+            usual = np.mean([spread.mean() for spread in spreads]) + 1e-9
+            stretches = [_trend(t, np.minimum(spread / usual, 4) - 1) for t, spread in zip(terms, spreads, strict=True)]
+            moves = [(stretch, -centre * stretch) for stretch in stretches]
         else:
             pulls = _pulls(even, weights)
             moves = [
@@ -126,6 +130,10 @@ def _sharpen(
             level = np.sum(coefficients * means, axis=1)
             coefficients[:, 0] -= level.mean() if apart else level
     return gain, offset
+
+
+def _trend(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return fit_shading(terms, 0, values, values, np.ones(len(values)), 0)[1]
 
 
 def _pulls(values: Sequence[np.ndarray], weights: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -82,8 +82,9 @@ def fit_noise(
     sums = np.array([np.bincount(members, channel, classes) for channel in squares]).T
     own_variances = (sums + 50 * pooled) / (np.bincount(members, minlength=classes)[:, None] + 50)
 
+    tails = float(np.mean(np.square(squares / own_variances[members].T)) - 3)
     correlogram = Correlogram.of(residuals, inner)
-    model = replace(model, wander=correlogram.distant)
+    model = replace(model, wander=correlogram.distant, tails=tails)
     if model.tempering is not None:
         adjacent = np.clip(correlogram.between(1, 1), 0, 0.8)
         return replace(
@@ -93,6 +94,7 @@ def fit_noise(
         model = replace(model, correlation=correlogram.fit(limit))
     model = replace(model, slack=_slack(model, labels))
     differs = np.ptp(np.log(own_variances), axis=0).max() > np.log(1.4)
+    differs &= not scans[0].counts_few  # or a phase would shrink onto one count
     by_phase = options.noise == "by-phase" or (options.noise is None and differs and not model.coupled)
     return replace(
         model, variances=own_variances if by_phase else np.tile(pooled, (classes, 1)), by_phase=bool(by_phase)

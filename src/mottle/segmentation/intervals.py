@@ -7,6 +7,7 @@ in proportion to them. The constants are a fit to the errors on generated images
 
 import numpy as np
 
+from mottle.observation.blur import blurred
 from mottle.records import Estimate
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.stored import Fitted
@@ -43,7 +44,7 @@ def fraction_estimate(fitted: Fitted, draws: np.ndarray, probabilities: np.ndarr
 def _borderline(fitted: Fitted, scan: Scan) -> np.ndarray:
     """For each class, the share of the image that a plausible shift of the threshold would move to or from it."""
     model = fitted.model
-    values = scan.values[:, scan.mask][:, :: int(scan.mask.sum()) // _SAMPLE | 1]
+    values = blurred(scan.values, model.prefilter, scan.mask)[:, scan.mask][:, :: int(scan.mask.sum()) // _SAMPLE | 1]
     distances = np.square(values - model.levels[..., None]).sum(1)
     pair = np.argsort(distances, axis=0)[:2]
     gap = np.linalg.norm(model.levels[pair[0]] - model.levels[pair[1]], axis=1)

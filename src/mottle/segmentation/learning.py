@@ -16,14 +16,16 @@ from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels
+from mottle.segmentation.regimes import has_structure, too_faint, too_uneven
 from mottle.segmentation.scan import Scan
-from mottle.segmentation.selection import Selector, Start, varies_within_phases
+from mottle.segmentation.selection import Selector, Start
 from mottle.segmentation.smoothness import first_prior, learn_prior
 from mottle.segmentation.steering import guided_starts
 from mottle.segmentation.survey import Survey
-from mottle.segmentation.tempering import choose_mixture, tempered_fit
+from mottle.segmentation.tempering import choose_mixture, filtered_fit, tempered_fit
 
 _PHASES_TO_FLATTEN = 3  # enough to tell sharp from smeared while the true number is unknown
+_MOST_RESTARTS = 3
 _LARGE_SHIFT, _SMALL_SHIFT = 0.04, 0.02
 
 
@@ -63,14 +65,24 @@ class Study:
         survey = self._evened_by_histogram(guidance.phases or _PHASES_TO_FLATTEN, self.options)
         progress("Learning the model", 0.1)
         first = self._attempt(survey, guidance, means)
-        learned = first.learned
+        learned, used = first.learned, survey
         # A model learned under the wrong shading may be of the wrong kind, so a large change starts afresh.
-        if survey.shift(learned.shadings, learned.model) > _LARGE_SHIFT:
-            progress("Learning the model", 0.4)
-            learned = self._attempt(survey.under(learned.shadings), guidance, means).learned
+        for again in range(_MOST_RESTARTS):
+            if used.shift(learned.shadings, learned.model) < _LARGE_SHIFT * 2**again:
+                break
+            progress("Learning the model", 0.3 + 0.15 * again)
+            used = survey.under(learned.shadings)
+            learned = self._attempt(used, guidance, means).learned
+        del used
         progress("Learning the prior", 0.7)
-        if self._uneven(learned.model):
-            return self._tempered(survey, first, guided=means is not None or guidance.painted_rows.size > 0)
+        faint = (
+            self._free
+            and len(first.candidates[0][1]) > 1
+            and too_faint(learned.model)
+            and has_structure(first.learner.scans)
+        )
+        if faint or self._uneven(learned.model):
+            return self._tempered(survey, first, faint, guided=means is not None or guidance.painted_rows.size > 0)
         moved = any(survey.shadings) or any(learned.shadings)
         survey = survey.under(learned.shadings)
         return self._finish(survey, learned, moved)
@@ -94,9 +106,13 @@ class Study:
         survey = Survey.of(self.scans, self.spacing, self.rng)
         return survey.under(guess_shading(survey.points, [scan.mask for scan in self.scans], phases, options, self.rng))
 
+    @property
+    def _free(self) -> bool:
+        """Whether the user has left the kind of model to the image."""
+        return self.options.blur is None and self.options.noise is None
+
     def _uneven(self, model: Model) -> bool:
-        free = self.options.blur is None and self.options.noise is None
-        return free and len(model.levels) > 1 and varies_within_phases(model)
+        return self._free and len(model.levels) > 1 and too_uneven(model)
 
     def _attempt(self, survey: Survey, guidance: Guidance, means: np.ndarray | None) -> _Attempt:
         phases = guidance.phases
@@ -124,10 +140,13 @@ class Study:
         prior = first_prior(scans[0].mask.ndim, self.spacing, self.options)
         return Selector(Learner(scans, smooth, prior, self.options), self.rng)
 
-    def _tempered(self, survey: Survey, attempt: _Attempt, guided: bool) -> Learned:
+    def _tempered(self, survey: Survey, attempt: _Attempt, faint: bool, guided: bool) -> Learned:
         mixture, owners = choose_mixture(survey.cells, attempt.candidates, attempt.lengths, guided, self.options)
-        fit, patches = tempered_fit(attempt.learner, mixture, owners, guided, self.rng), attempt.learner.scans
-        labels = survey.thresholded(mixture, owners)
+        if faint:
+            fit = filtered_fit(attempt.learner, mixture, owners, survey.smoothing, self.rng)
+        else:
+            fit = tempered_fit(attempt.learner, mixture, owners, guided, self.rng)
+        labels, patches = survey.thresholded(mixture, owners), attempt.learner.scans
         return Learned(fit.model, survey.shadings, labels, patches, fit.labels, attempt.learned.lengths)
 
     def _finish(self, survey: Survey, learned: Learned, moved: bool) -> Learned:

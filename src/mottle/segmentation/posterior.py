@@ -9,6 +9,7 @@ from mottle.engine import Chain, Target, Workers, parameters_of, priors_of
 from mottle.engine.chain import Piece
 from mottle.kernels.records import OUTSIDE
 from mottle.lattice import boxes
+from mottle.observation.blur import blurred
 from mottle.observation.clipping import draw_beyond
 from mottle.segmentation.model import Model
 from mottle.segmentation.scan import Scan
@@ -34,7 +35,7 @@ class Posterior:
         self.target = Target(
             [scan.mask for scan in scans],
             model.prior.shells,
-            data=None if model.coupled else [scan.values for scan in scans],
+            data=None if model.coupled else [blurred(scan.values, model.prefilter, scan.mask) for scan in scans],
             field=fields,
             free=[scan.mask if scan.painted is None else scan.painted == 0 for scan in scans],
             support=model.coupling.stencil != 0 if model.coupled else None,
@@ -65,7 +66,7 @@ class Posterior:
         """Renew the values that no detector recorded: those clipped, and those beyond the mask."""
         if self.model.coupled:
             chain.couple(self.model.coupling.stencil, self._pieces(chain.labels, chain.rng))
-        elif self._clipped:
+        elif self._clipped and not self.model.prefilter:
             addresses, limits, sides = self._clipped
             classes = chain.state.labels[addresses]
             levels, variances = chain.parameters.levels[classes, 0], chain.parameters.variances[classes, 0]

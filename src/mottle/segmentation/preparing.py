@@ -10,7 +10,7 @@ from mottle.image import Image
 from mottle.lattice import at_pixels, pair_slices
 from mottle.observation.clipping import saturated
 from mottle.records import Notice
-from mottle.segmentation.artefacts import equal_neighbours, find_padding, mend_outliers
+from mottle.segmentation.artefacts import equal_neighbours, find_padding, lacks_noise, mend_outliers
 from mottle.segmentation.options import Options
 from mottle.segmentation.scan import Scan, Units
 
@@ -87,6 +87,12 @@ def to_scan(image: Image, units: Units, options: Options) -> tuple[Scan, tuple[N
     if wild.any():
         notices.append(Notice("outliers", f"{wild.sum()} isolated pixels fit no phase; their neighbours stood in."))
     clipped = _clipped(image, mask & ~wild) if options.clipping else None
+    if (
+        clipped is not None
+        and np.count_nonzero(clipped) > mask.sum() / 50
+        and lacks_noise(values[0], mask & (clipped == 0))
+    ):
+        clipped = None  # they are the plateaus of the darkest and brightest phases
     if clipped is not None:
         share = np.count_nonzero(clipped) / mask.sum()
         remedy = "they were taken as bounds" if len(image.channels) == 1 else "the levels of their phases may be off"

@@ -10,6 +10,7 @@ from mottle.lattice import Shell, edge_pixels
 
 _SAMPLED_SITE_PHASES = 24_000
 _NEWTON_STEPS = 10
+_SOFTENING = 0.75  # at full strength the weights make a chain stick, and state too small an error
 _RIDGE = 7.5e-4
 _BIAS_RIDGE = 1e-2
 
@@ -82,6 +83,14 @@ def fit_weights(sample: Neighbourhoods) -> tuple[np.ndarray, np.ndarray]:
         if np.abs(step).max() < 0.05:
             break
     return point[:shells], point[shells:]
+
+
+def prior_of_shapes(
+    labels: Sequence[np.ndarray], shells: Sequence[Shell], classes: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and biases that suit these labels."""
+    weights, bias = fit_weights(sample_neighbourhoods(labels, shells, classes, rng))
+    return _SOFTENING * weights, _SOFTENING * bias
 
 
 def _derivatives(sample: Neighbourhoods, weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from mottle.observation.shading import Shading
+
+_FEW_VALUES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,12 @@ class Scan:
     def crop(self, window: Sequence[slice]) -> "Scan":
         parts = self.values, self.mask, self.clipped, self.painted, self.log_prior
         return Scan(*(None if part is None else np.ascontiguousarray(part[..., *window]) for part in parts))  # type: ignore[arg-type]
+
+    @cached_property
+    def counts_few(self) -> bool:
+        """Whether the values are small counts, whose histogram is a comb with teeth that are no phases."""
+        values = self.values[0][self.mask]
+        return len(np.unique(values[:: len(values) // 5000 | 1])) < _FEW_VALUES
 
     def evened(self, shading: Shading) -> "Scan":
         return replace(self, values=shading.remove(self.values))

@@ -1,34 +1,30 @@
 """The choice among starting points, kinds of model and numbers of phases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mottle.inputs import MAX_PHASES
 from mottle.segmentation import starts
-from mottle.segmentation.evidence import weigh
+from mottle.segmentation.evidence import FINEST, weigh
 from mottle.segmentation.fitting import Fit, Learner, without
-from mottle.segmentation.model import Model
+from mottle.segmentation.posterior import residual
+from mottle.segmentation.regimes import has_structure, varies_within_phases
 
 # Starting levels, with the row of the phase that owns each.
 Start = tuple[starts.Mixture, np.ndarray]
 
 _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
-_LEAST_WANDER = 0.025
+_SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
+_STRONG_NOISE = 0.6
 _MILD_WANDER = 0.1
-_LEAST_VARIATION = 0.04
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _GAIN_FROM_WANDER = 0.2
 
 
 def unguided_starts(cells: starts.Cells, phases: int, rng: np.random.Generator) -> list[Start]:
     return [(mixture, np.arange(phases)) for mixture in starts.propose(cells, phases, rng)]
-
-
-def varies_within_phases(model: Model) -> bool:
-    """Whether grey drifts within the phases by enough to be mistaken for their edges."""
-    return model.wander > _LEAST_WANDER and model.variation() > _LEAST_VARIATION * model.contrast()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +37,26 @@ class Selector:
         fits = [
             self.learner.improve(self.learner.start(*start, self.rng), _TRIAL_ROUNDS, self.rng) for start in candidates
         ]
-        lengths = [self.length(fit) for fit in fits] if len(fits) > 1 else [0.0]
-        return self.learner.improve(fits[int(np.argmin(lengths))], 2, self.rng), lengths
+        lengths = [self.length(fit) for fit in fits]
+        best = self.learner.improve(fits[int(np.argmin(lengths))], 2, self.rng)
+        # Features of a pixel or two are lost to the usual start, whose prior and blur take them for noise.
+        sharp = self.learner.sharp_start(*candidates[0], self.rng)
+        clear = sharp.model.gaps().min() > _SHARP_SEPARATION * np.sqrt(sharp.model.variances.mean())
+        if clear and self._full_length(sharp) < self._full_length(best) - _SHARP_LEAD:
+            sharp = self.learner.improve(self.learner.with_own_prior(sharp, self.rng), 4, self.rng)
+            best = min(best, sharp, key=self._full_length)
+        return best, lengths
 
     def settled(self, fit: Fit, protected: np.ndarray) -> Fit:
         return self.pruned(self.learner.improve(fit, _MOST_ROUNDS, self.rng), protected)
 
     def length(self, fit: Fit) -> float:
         return weigh(self.learner.scans, fit, self.rng).length
+
+    def _full_length(self, fit: Fit) -> float:
+        """With no refund, which would pay for labels that follow the noise pixel by pixel."""
+        evidence = weigh(self.learner.scans, fit, self.rng)
+        return evidence.labels + evidence.image
 
     def pruned(self, fit: Fit, protected: np.ndarray) -> Fit:
         """The fit without the phases that the image does as well without. Rows in `protected` stay."""
@@ -63,8 +71,17 @@ class Selector:
             simpler = self.learner.improve(simpler, 3, self.rng)
             if not empty and (varies_within_phases(simpler.model) or self.length(simpler) > length + _LEAST_GAIN / 3):
                 break
+            if not empty and self._may_hide_a_phase(simpler):
+                break
             fit = simpler
         return fit
+
+    def _may_hide_a_phase(self, fit: Fit) -> bool:
+        """In strong noise a real phase may not pay for its labels, yet it leaves structure in the residual."""
+        if np.sqrt(fit.model.variances.mean()) < _STRONG_NOISE * fit.model.contrast():
+            return False
+        pairs = zip(self.learner.scans, fit.labels, strict=True)
+        return has_structure([replace(scan, values=residual(scan, fit.model, own, self.rng)) for scan, own in pairs])
 
     def count_phases(self, cells: starts.Cells, peaks: int) -> tuple[int, dict[int, float]]:
         """The number of phases with the shortest message, and each tried number's length in nats a pixel.
@@ -80,9 +97,11 @@ class Selector:
             gain = (phases - chosen) * (_LEAST_GAIN + _GAIN_FROM_WANDER * fit.model.wander * uneven)
             too_many = uneven and phases > peaks + (fit.model.wander < _MILD_WANDER)
             if phases == 1:
-                must_grow = uneven
+                must_grow = uneven or has_structure(self.learner.scans)
             elif must_grow or (lengths[phases] < lengths[chosen] - gain and not too_many):
                 chosen, must_grow = phases, False
+                if fit.model.variances.mean() < FINEST**2:
+                    break
             elif phases >= max(chosen + 2, peaks):
                 break
         return chosen, lengths

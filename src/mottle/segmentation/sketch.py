@@ -12,7 +12,8 @@ from mottle.segmentation.scan import Scan
 
 _POINTS = 24_000
 _LEAST_POINTS = 1000
-_WIDTHS = 0.35, 0.5, 0.7, 1.0, 1.5, 2.5
+_WIDTHS = 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 6.0
+_USUAL_WIDEST, _PLAIN_PEAKS = 2.5, 0.15
 _ENOUGH = 0.65
 _PIECES, _PIECE_SIZE = 4, 2**15
 
@@ -36,9 +37,15 @@ def smoothing_variances(scans: Sequence[Scan], spacing: Sequence[float] | None, 
         chosen = [pieces[n % len(pieces)] for n in range(_PIECES)]
         centres = [[at[0] for at in sample_pixels(scan.mask, 1, rng)] for scan in chosen]
         pieces = [s.crop(window_about(at, s.mask.shape, _PIECE_SIZE)) for s, at in zip(chosen, centres, strict=True)]
-    trials = np.square(np.divide.outer(_WIDTHS, steps))
-    scores = np.array([sum(_peakedness(own, trial, rng) for own in pieces) for trial in trials])
-    return trials[np.argmax(scores >= _ENOUGH * scores.max())]
+    widths = [width for width in _WIDTHS if width >= 1 or not pieces[0].counts_few]
+    trials = np.square(np.divide.outer(widths, steps))
+    scores: list[float] = []
+    for width, trial in zip(widths, trials, strict=True):
+        # Few independent pixels are left under a wide blur, and chance then makes peaks; it is a last resort.
+        if width > _USUAL_WIDEST and (max(scores) > _PLAIN_PEAKS or np.argmax(scores) < len(scores) - 1):
+            break
+        scores.append(float(np.mean([_peakedness(own, trial, rng) for own in pieces])))
+    return trials[np.argmax(np.array(scores) >= _ENOUGH * max(scores))]
 
 
 def window_about(pixel: Sequence[int], shape: tuple[int, ...], size: int) -> tuple[slice, ...]:

@@ -13,12 +13,10 @@ from mottle.segmentation.fitting import Fit
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, completed
-from mottle.segmentation.pseudolikelihood import fit_weights, sample_neighbourhoods
+from mottle.segmentation.pseudolikelihood import fit_weights, prior_of_shapes, sample_neighbourhoods
 from mottle.segmentation.scan import Scan
 
 _REACH = {2: 10, 3: 6}
-# Pseudo-likelihood weights make a chain stick, and state too small an error.
-_SOFTENING = 0.75
 _MOST_TRIALS = 8
 _MOST_REFUND = 0.77
 _MOST_SPECKLE = 0.02
@@ -46,14 +44,6 @@ def _rounded_prior(steps: tuple[float, ...]) -> Prior:
     noise = rng.standard_normal((3, *[{2: 160, 3: 36}[ndim]] * ndim), np.float32)
     shapes = ndimage.gaussian_filter(noise, (0, *np.divide(3.5, steps)), mode="wrap").argmax(0).astype(np.uint8)
     return Prior(shells, prior_of_shapes([shapes], shells, 3, rng)[0])
-
-
-def prior_of_shapes(
-    labels: Labels, shells: Sequence[Shell], classes: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and biases that suit these labels."""
-    weights, bias = fit_weights(sample_neighbourhoods(labels, shells, classes, rng))
-    return _SOFTENING * weights, _SOFTENING * bias
 
 
 def learn_prior(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.random.Generator) -> Model:

@@ -42,6 +42,7 @@ class Fitted:
             "shells": [[list(offset) for offset in shell] for shell in model.prior.shells],
             "weights": model.prior.weights.tolist(),
             "blur": list(model.blur),
+            "prefilter": list(model.prefilter),
             "correlation": correlation and {**correlation.field.to_mapping(), "ceiling": correlation.ceiling},
             **{name: getattr(model, name) for name in ("slack", "by_phase", "tempering", "wander")},
         }
@@ -94,7 +95,8 @@ class Fitted:
             correlation=correlation,
             slack=float(entry("slack", [], 0, 1e12)),
             by_phase=bool(mapping["by_phase"]),
-            tempering=None if mapping["tempering"] is None else float(entry("tempering", [], 1, 1e3)),
+            tempering=None if mapping["tempering"] is None else float(entry("tempering", [], 1e-6, 1e3)),
+            prefilter=tuple(entry("prefilter", blur.shape, 0, 100).tolist()) if mapping["prefilter"] else (),
             wander=float(entry("wander", [], -10, 10)),
         )
         return cls(

@@ -16,12 +16,14 @@ from mottle.segmentation.imaging import fit_noise, interiors
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels
+from mottle.segmentation.pseudolikelihood import prior_of_shapes
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.selection import Start
-from mottle.segmentation.smoothness import prior_of_shapes, taut
+from mottle.segmentation.smoothness import taut
 
 _SEPARATION_WORTH = 0.4  # nats a pixel, for each factor of e
 _MOST_REFUND = 0.55  # less than usual: no test of prediction stands behind this prior
+_FILTERED_TEMPERING = 8
 _FULL_WANDER = 0.3
 _LEAST_SEPARATION = 2.5  # standard deviations
 
@@ -69,6 +71,19 @@ def tempered_fit(
         * np.clip(model.wander / _FULL_WANDER, 0, 1) ** 2
     )
     return Fit(replace(model, bias=scale * (mixture.log_shares - mixture.log_shares.mean())), labels)
+
+
+def filtered_fit(
+    learner: Learner, mixture: starts.Mixture, owners: np.ndarray, smoothing: np.ndarray, rng: np.random.Generator
+) -> Fit:
+    """For a faint image: its pixels are read through the blur that brought out its phases."""
+    labels = [first_labels(*own, mixture, owners) for own in zip(learner.scans, learner.smooth, strict=True)]
+    variances, sharp = np.full(mixture.levels.shape, mixture.variance), (0.0,) * len(smoothing)
+    model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), learner.prior, sharp, tempering=1)
+    model = fit_noise(learner.scans, model, labels, learner.options, rng, limit=1)
+    left = mixture.variance / float(model.variances.mean())  # the share of the noise that the blur leaves
+    model = replace(model, prefilter=tuple(smoothing.tolist()), tempering=_FILTERED_TEMPERING * left, wander=left)
+    return Fit(replace(model, bias=(mixture.log_shares - mixture.log_shares.mean()) / _FILTERED_TEMPERING), labels)
 
 
 def _inner_levels(scans: Sequence[Scan], model: Model, labels: Labels) -> np.ndarray:

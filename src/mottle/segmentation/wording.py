@@ -14,7 +14,10 @@ def describe(fitted: Fitted, shadings: Sequence[Shading], lengths: Mapping[int, 
     model = fitted.model
     sentences = [_phases(fitted), _count(lengths, len(fitted.labels)), _blur(fitted, image), _noise(fitted)]
     sentences += [_shading(fitted, shadings), _prior(fitted)]
-    if model.tempering:
+    if model.prefilter:
+        width = np.sqrt(max(model.prefilter))
+        sentences.append(f"The contrast is faint, so the image is read through a Gaussian filter of {width:g} pixels.")
+    elif model.tempering:
         sentences.append(
             "Grey varies within the phases, so blur is not undone, the levels come from the histogram of flat "
             f"places, and each pixel's evidence is divided by {model.tempering:.2g}."
