@@ -1,22 +1,105 @@
-"""The whole of `mottle.segment`, with nothing tuned, beside one graph cut that is given the true parameters."""
+"""The whole of `segment`, with nothing tuned, from Python and from the command.
+
+The peer is one graph cut that is given the true levels and noise. It is left out where it would take minutes.
+"""
+
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
+import tifffile
 
 import mottle
 from benchmarks.support import peers, specimens
 from benchmarks.support.timing import print_table, seconds
 
+_LARGEST_CUT = 2**21
+CASES = [
+    *({"shape": (side,) * 2} for side in (64, 512, 1296, 4096)),
+    *({"shape": (side,) * 3} for side in (64, 128, 256)),
+    *({"shape": shape, "blur": 1} for shape in ((512, 512), (2048, 2048), (128,) * 3)),
+    *({"phases": phases} for phases in (2, 6, 16)),
+    {"channels": 3},
+    {"masked": True},
+    {"shape": (64, 64), "count": 100},
+]
 
-def row(shape, noise, blur):
+
+def picture(rng, shape, phases=3, blur=0):
+    return specimens.picture(specimens.blobs(rng, shape, 4, phases), rng, 0.2 if blur else 0.6, blur=blur)
+
+
+def command_seconds(images, mask, phases, channels):
+    """It includes start-up, reading, all the measurements, the report and writing."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = [
+            sys.executable,
+            "-m",
+            "mottle",
+            "segment",
+            "--quiet",
+            "--phases",
+            str(phases),
+            "--out",
+            f"{folder}/out",
+        ]
+        words += ["--channel-axis", "0"] * (channels > 1)
+        for n, image in enumerate(images):
+            tifffile.imwrite(Path(folder, f"{n}.tif"), image, photometric="minisblack")
+            words.append(f"{folder}/{n}.tif")
+        if mask is not None:
+            tifffile.imwrite(Path(folder, "mask.tif"), mask.astype(np.uint8))
+            words += ["--mask", f"{folder}/mask.tif"]
+        return seconds(lambda: subprocess.run(words, check=True, capture_output=True), 1)
+
+
+def row(shape=(512, 512), phases=3, blur=0, channels=1, masked=False, count=1):
     rng, found = np.random.default_rng(0), {}
-    specimen = specimens.picture(specimens.blobs(rng, shape, 4), rng, noise, blur=blur)
-    variance = np.var(specimen.image - specimen.truth)
-    ours = seconds(lambda: found.update(ours=mottle.segment(specimen.image, 3, rng=0).labels), 2)
-    cut = seconds(lambda: found.update(cut=peers.graph_cut(specimen.image, range(3), variance, 2.4 / len(shape))), 1)
-    errors = [f"{specimen.error(found[name]):.1%}" for name in ("ours", "cut")]
-    return "×".join(map(str, shape)), "blurred" if blur else "noisy", ours, errors[0], cut, errors[1]
+    made = [picture(rng, shape, phases, blur) for _ in range(count)]
+    images = [own.image for own in made]
+    if channels > 1:
+        images = [
+            (own.truth + rng.normal(0, 0.6 * channels**0.5, (channels, *shape))).astype(np.float32) for own in made
+        ]
+    mask = np.hypot(*np.indices(shape) - shape[0] / 2) < shape[0] / 2 if masked else None
+    keywords = {"mask": [mask] * count, "channel_axis": 0 if channels > 1 else None, "rng": 0}
+    greys = [image.mean(0) if channels > 1 else image for image in images]
+    variance, beta = np.var(greys[0] - made[0].truth), 2.4 / len(shape)
+
+    def cut():
+        found["cut"] = [peers.graph_cut(grey, range(phases), variance, beta) for grey in greys]
+
+    def ours():
+        found["ours"] = [result.labels for result in mottle.segment_jointly(images, phases, **keywords)]
+
+    def error(name):
+        wrong = [
+            (labels != own.truth + 1)[... if mask is None else mask]
+            for own, labels in zip(made, found[name], strict=True)
+        ]
+        return f"{np.mean(wrong):.1%}"
+
+    notes = [f"{count} images"] * (count > 1) + ["blurred"] * bool(blur) + [f"{channels} channels"] * (channels > 1)
+    name = ", ".join([f"{shape[0]}{'²³'[len(shape) - 2]}", f"{phases} phases", *notes, *["masked"] * masked])
+    timings = seconds(ours, 1), command_seconds(images, mask, phases, channels), error("ours")
+    return name, *timings, *((seconds(cut, 1), error("cut")) if greys[0].size <= _LARGEST_CUT else ("", ""))
+
+
+def scaling_row(shape, blur):
+    image = picture(np.random.default_rng(0), shape, blur=blur).image
+    one, two = (seconds(lambda n=n: mottle.segment(image, 3, rng=0, threads=n), 1) for n in (1, 2))
+    tracemalloc.start()
+    mottle.segment(image, 3, rng=0, options=mottle.Options(sweeps=16))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return "×".join(map(str, shape)) + ", blurred" * bool(blur), one, two, one / two, peak / image.size
 
 
 def run():
-    cases = [(shape, *kind) for shape in ((512, 512), (128, 128, 128)) for kind in ((0.8, 0), (0.2, 1))]
-    print_table(["Size", "Image", "mottle, s", "error", "Graph cut, s", "error"], (row(*case) for case in cases))
+    row(shape=(32, 32))  # compiles, and fills the disk cache
+    print_table(["Input", "Python, s", "Command, s", "Error", "Graph cut, s", "Its error"], (row(**c) for c in CASES))
+    heading = "Input", "1 thread, s", "2 threads, s", "Gain", "Peak bytes a pixel"
+    print_table(heading, (scaling_row(*case) for case in (((4096, 4096), 0), ((200,) * 3, 0), ((200,) * 3, 1))))

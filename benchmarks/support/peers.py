@@ -12,9 +12,21 @@ def graph_cut(image, levels, variance, beta):
     return 1 + fastmin.aexpansion_grid(unary, beta - beta * np.identity(len(levels)))
 
 
+def without_trend(specimen):
+    """The image less the quadratic that best explains what the true phases leave."""
+    image, axes = (
+        specimen.image,
+        np.indices(specimen.image.shape).reshape(specimen.image.ndim, -1) / len(specimen.image),
+    )
+    phases = np.identity(len(specimen.fractions))[specimen.truth.ravel()]
+    terms = np.column_stack([*axes, *np.square(axes)])
+    slopes = np.linalg.lstsq(np.hstack([terms, phases]), image.ravel())[0][: terms.shape[1]]
+    return image - (terms @ slopes).reshape(image.shape)
+
+
 def tuned_error(specimen):
     """The least error of thresholds after Gaussian or total-variation filters, and of graph cuts, given the truth."""
-    image, truth = specimen.image, specimen.truth
+    image, truth = without_trend(specimen), specimen.truth
     levels = ndimage.mean(image, truth, range(len(specimen.fractions)))
     filtered = [ndimage.gaussian_filter(image, width) for width in (0, 0.6, 1, 1.4, 2)]
     filtered += [restoration.denoise_tv_chambolle(image, weight) for weight in (0.15, 0.3, 0.6, 1.1)]

@@ -87,6 +87,20 @@ def reconstruction_noise(rng, side):
     return noise / noise.std()
 
 
+def reconstructed(structure, rng, noise):
+    """Filtered back-projection of noisy projections of a square structure, with about `noise` in the result."""
+    side = len(structure)
+    projections = transform.radon(
+        structure.astype(float), np.linspace(0, 180, 3 * side // 2, endpoint=False), circle=False
+    )
+    clean, grain = (
+        transform.iradon(own, circle=False, output_size=side, filter_name="hann")
+        for own in (projections, rng.standard_normal(projections.shape))
+    )
+    image = clean + noise / grain.std() * grain
+    return Specimen(image.astype(np.float32), structure, np.bincount(structure.ravel()) / structure.size)
+
+
 def picture(structure, rng, noise, *, fine=1, blur=0, spread="gaussian", kind="white", grain=0.8, shading=0):
     """Photograph a structure that has `fine` cells to a pixel. Noise is "white", "grainy", "poisson" or "ct"."""
     clean = spread_light(structure.astype(np.float32), np.multiply(blur, fine), spread)

@@ -34,7 +34,7 @@ def codes(result):
 def test_a_model_serves_new_images_under_other_light(learned, gain, offset, shading):
     specimen = grains(1, shading=shading)
     result = mottle.apply(json.loads(json.dumps(learned.model)), gain * specimen.image + offset, rng=0)
-    assert specimen.error(result.labels) < 1.3 * grains(0).error(learned.labels)
+    assert specimen.error(result.labels) < 1.25 * specimen.error(mottle.segment(specimen.image, 3, rng=0).labels)
     assert [phase.name for phase in result.phases] == ["pore", "binder", "grain"] and not result.warnings
 
 

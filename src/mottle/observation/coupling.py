@@ -16,6 +16,7 @@ from mottle.observation.noise import Correlation
 
 _MAX_REACH = {2: 14, 3: 6}
 _LOST_ENERGY = 2e-4
+_LEAST_NOISE = 0.04  # of the slack; with less, the filter would sharpen without limit and ring at borders
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,8 @@ class Coupling:
         """HᵀP at the frequencies of `rfftn`."""
         if shape not in self._filters:
             gain = transfer(self.blur, shape)
-            self._filters[shape] = gain / (self._noise(shape) + np.float32(self.slack) * gain**2)
+            noise = np.maximum(self._noise(shape), _LEAST_NOISE * self.slack, dtype=np.float32)
+            self._filters[shape] = gain / (noise + np.float32(self.slack) * gain**2)
         return self._filters[shape]
 
     @cached_property

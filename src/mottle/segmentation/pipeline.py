@@ -123,7 +123,7 @@ class Job:
         )
         rehearsals = partial(rehearse, fitted, learned.patches, learned.patch_labels, self.images[0].spacing, self.seed)
         shared = {
-            "phases": phase_records(fitted, summary),
+            "phases": phase_records(fitted, summary.trace),
             "convergence": summary.convergence,
             "model": mapping,
             "settings": {"seed": self.seed, "phases": len(fitted.labels), **_changed(self.options)},

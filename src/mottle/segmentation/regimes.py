@@ -32,7 +32,7 @@ def too_uneven(model: Model) -> bool:
 
 def too_faint(model: Model) -> bool:
     """Whether the noise so outweighs the contrast that labels would stick to its accidents."""
-    return bool(np.sqrt(model.variances.mean()) > _FAINT * model.contrast())
+    return bool(np.sqrt(model.variances.mean()) > _FAINT * model.gaps().max())
 
 
 def has_structure(scans: Sequence[Scan]) -> bool:

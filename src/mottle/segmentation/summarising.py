@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.engine import Summary
+from mottle.kernels.records import Trace
 from mottle.records import Phase
 from mottle.segmentation.posterior import most_visited
 from mottle.segmentation.stored import Fitted
@@ -27,9 +27,9 @@ def by_phase(fitted: Fitted, chances: np.ndarray, mask: np.ndarray) -> tuple[np.
     return chances, table[most_visited(chances, mask)]
 
 
-def phase_records(fitted: Fitted, summary: Summary) -> tuple[Phase, ...]:
+def phase_records(fitted: Fitted, trace: Trace) -> tuple[Phase, ...]:
     """A phase of several classes gets their mean level, with their spread as its doubt; an absent one, all of them."""
-    model, trace = fitted.model, summary.trace
+    model = fitted.model
     sizes = trace.sizes.mean((0, 1)).sum(0) + 1
     levels = trace.levels.mean((0, 1))
     noise = trace.variances.mean((0, 1)) if np.ptp(trace.variances, axis=(0, 1)).any() else model.variances

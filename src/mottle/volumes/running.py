@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from mottle import __version__
-from mottle.engine import Summary
 from mottle.engine.convergence import convergence_notices
 from mottle.engine.running import judge_fractions
 from mottle.image import Image
@@ -77,7 +75,7 @@ class VolumeJob:
             "stores": folder.stores,
             "totals": totals,
             "image": self.image,
-            "phases": phase_records(shared.fitted, cast(Summary, SimpleNamespace(trace=trace))),
+            "phases": phase_records(shared.fitted, trace),
             "convergence": convergence,
             "model": shared.mapping,
             "settings": {"seed": self.seed, "phases": len(shared.fitted.labels), **changed, **layout},
