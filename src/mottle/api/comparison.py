@@ -36,8 +36,11 @@ def pool(results: Result | Sequence[Result]) -> Specimen:
 
     Examples
     --------
-    >>> specimen = mottle.pool(mottle.segment_jointly([a, b, c], phases=2))
-    >>> specimen.material_fractions, specimen.extra_area(0.005)
+    >>> from mottle import segment_jointly
+    >>> disc = np.hypot(*np.indices((100, 100)) - 50) < 30
+    >>> fields = list(disc + np.random.default_rng(0).normal(0, 0.2, (3, 100, 100)))
+    >>> pool(segment_jointly(fields, phases=2, rng=0)).material_fractions.value.round(2)
+    array([0.72, 0.28])
     """
     fields = _fields(results)
     _same_phases(fields)
@@ -51,8 +54,11 @@ def compare(first: Result | Sequence[Result], second: Result | Sequence[Result])
 
     Examples
     --------
-    >>> results = mottle.segment_jointly([*annealed, *quenched], phases=2)
-    >>> mottle.compare(results[: len(annealed)], results[len(annealed) :]).difference
+    >>> from mottle import segment_jointly
+    >>> radius, rng = np.hypot(*np.indices((100, 100)) - 50), np.random.default_rng(0)
+    >>> small, large = segment_jointly([rng.normal(radius < size, 0.2) for size in (20, 35)], phases=2, rng=0)
+    >>> compare(small, large).difference.value.round(2)
+    array([-0.26,  0.26])
     """
     ours, theirs = _fields(first), _fields(second)
     _same_phases([*ours, *theirs])
