@@ -29,12 +29,13 @@ def grains(folder, rng):
     """Three phases, with a mask and with a painted dab in the thickest part of each."""
     phases = ndimage.gaussian_filter(rng.standard_normal((3, 256, 256)), (0, 5, 5)).argmax(0)
     save(folder / "grains.tif", photograph(68 + 60 * phases, rng))
+    mask = np.hypot(*np.indices(phases.shape) - 127.5) < 120
     strokes = np.zeros(phases.shape, np.uint8)
     for phase in range(3):
-        depth = ndimage.distance_transform_edt(phases == phase)
+        depth = ndimage.distance_transform_edt((phases == phase) & mask)
         strokes[depth > 0.7 * depth.max()] = phase + 1
     Image.fromarray(strokes).save(folder / "strokes.png")
-    Image.fromarray(np.hypot(*np.indices(phases.shape) - 127.5) < 120).save(folder / "mask.png")
+    Image.fromarray(mask).save(folder / "mask.png")
     return np.bincount(phases.ravel()) / phases.size
 
 
