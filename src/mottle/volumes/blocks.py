@@ -23,7 +23,8 @@ from mottle.volumes.treatment import shading_within
 from mottle.volumes.workspace import RunFolder
 
 _LEAST_HALO, _WIDEST_HALO = 4, 12
-_CHAINS = 2
+# One length for all: a chain that drifts would otherwise drift further in some blocks than in their neighbours.
+_CHAINS, _SWEEPS = 2, 96
 
 
 def cores(shape: Sequence[int], side: int) -> list[Window]:
@@ -70,7 +71,8 @@ class Sampler:
         del part, padded, wild
 
         rng = np.random.default_rng([self.seed, *(span.start for span in core)])
-        options = replace(self.options, fix_means=True, chains=self.options.chains or _CHAINS)
+        chains, sweeps = self.options.chains or _CHAINS, self.options.sweeps or _SWEEPS
+        options = replace(self.options, fix_means=True, chains=chains, sweeps=sweeps)
         with Workers(self.threads) as workers:
             start = Survey.of([scan], self.spacing, rng).rough_labels(fitted.model, workers)
             summary = sample_labels([scan], fitted.model, start, options, rng, workers)
