@@ -16,6 +16,7 @@ from mottle.segmentation.starts import Mixture
 
 _FIRST_BLUR = 0.5
 _SWEEPS = 20
+_MOST_GROWTH = 1.15
 _POLISHING_ROUNDS = 6
 
 
@@ -26,6 +27,7 @@ class Fit:
     model: Model
     labels: Labels
     rounds: int = 0
+    least_variance: float = np.inf  # of the noise, in any round so far
 
     def shares(self) -> np.ndarray:
         counts = np.sum([np.bincount(own.ravel(), minlength=OUTSIDE + 1) for own in self.labels], axis=0)
@@ -111,8 +113,14 @@ class Learner:
         labels = [most_visited(own, scan.mask) for own, scan in zip(counts, self.scans, strict=True)]
         model = fit_levels_and_blur(self.scans, fit.model, labels, self.options, rng) if levels else fit.model
         # Noise that is granted too much power too early hides the phases for good, so its cap rises slowly.
-        model = fit_noise(self.scans, model, labels, self.options, rng, limit=3.0 ** (fit.rounds + 1))
-        return Fit(model, labels, fit.rounds + 1)
+        model = fit_noise(self.scans, model, labels, self.options, rng, min(3.0 ** (fit.rounds + 1), model.most_power))
+        variance, before = float(model.variances.mean()), fit.model.correlation
+        if before and before.ceiling > 2 and variance > _MOST_GROWTH * fit.least_variance:
+            # The prior is wearing real features away, and the noise that inherits them weakens the image further.
+            cap = max(before.ceiling / 3, 2.0)
+            held = replace(fit.model, correlation=replace(before, ceiling=cap), most_power=cap)
+            return replace(fit, model=held, rounds=fit.rounds + 1)
+        return Fit(model, labels, fit.rounds + 1, min(variance, fit.least_variance))
 
 
 def _settled(before: Model, after: Model, blur: float = 0.04) -> bool:
@@ -130,4 +138,4 @@ def without(fit: Fit, lost: int) -> Fit:
     table = np.full(OUTSIDE + 1, OUTSIDE, np.uint8)
     table[kept] = range(len(kept))
     table[lost] = np.linalg.norm(fit.model.levels[kept] - fit.model.levels[lost], axis=1).argmin()
-    return replace(fit, model=fit.model.keeping(kept), labels=[table[own] for own in fit.labels])
+    return Fit(fit.model.keeping(kept), [table[own] for own in fit.labels], fit.rounds)

@@ -16,7 +16,7 @@ from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels
-from mottle.segmentation.regimes import has_structure, too_faint, too_uneven
+from mottle.segmentation.regimes import too_faint, too_uneven
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.selection import Selector, Start
 from mottle.segmentation.smoothness import first_prior, learn_prior
@@ -47,6 +47,7 @@ class _Attempt:
     learner: Learner
     candidates: Sequence[Start]
     lengths: Sequence[float]
+    faint: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +66,17 @@ class Study:
         survey = self._evened_by_histogram(guidance.phases or _PHASES_TO_FLATTEN, self.options)
         progress("Learning the model", 0.1)
         first = self._attempt(survey, guidance, means)
-        learned, used = first.learned, survey
+        last, used = first, survey
         # A model learned under the wrong shading may be of the wrong kind, so a large change starts afresh.
         for again in range(_MOST_RESTARTS):
-            if used.shift(learned.shadings, learned.model) < _LARGE_SHIFT * 2**again:
+            if used.shift(last.learned.shadings, last.learned.model) < _LARGE_SHIFT * 2**again:
                 break
             progress("Learning the model", 0.3 + 0.15 * again)
-            used = survey.under(learned.shadings)
-            learned = self._attempt(used, guidance, means).learned
+            used = survey.under(last.learned.shadings)
+            last = self._attempt(used, guidance, means)
         del used
         progress("Learning the prior", 0.7)
-        faint = (
-            self._free
-            and len(first.candidates[0][1]) > 1
-            and too_faint(learned.model)
-            and has_structure(first.learner.scans)
-        )
+        learned, faint = last.learned, self._free and last.faint
         if faint or self._uneven(learned.model):
             return self._tempered(survey, first, faint, guided=means is not None or guidance.painted_rows.size > 0)
         moved = any(survey.shadings) or any(learned.shadings)
@@ -125,13 +121,14 @@ class Study:
         fit, lengths = selector.race(candidates)
         if not self._uneven(fit.model):
             fit = selector.settled(fit, np.arange(phases) if guidance.has_prior else guidance.painted_rows)
+        faint = too_faint(fit, selector.learner, candidates[0][0], self.rng)
         whole = selector.learner.scans is survey.scans
         model, labels = fit.model, fit.labels if whole else survey.rough_labels(fit.model, self.workers)
         shadings = survey.refitted(model, labels, self.options, [len(labels) == 1] * len(labels))
         if not self.options.fix_means:
             shadings, levels = centred(shadings, model.levels)
             model = replace(model, levels=levels)
-        return _Attempt(Learned(model, shadings, labels, lengths=counted), selector.learner, candidates, lengths)
+        return _Attempt(Learned(model, shadings, labels, lengths=counted), selector.learner, candidates, lengths, faint)
 
     def _selector(self, survey: Survey, levels: np.ndarray) -> Selector:
         scans, smooth, windows = survey.scans, survey.smooth, survey.windows(levels)
@@ -141,7 +138,7 @@ class Study:
         return Selector(Learner(scans, smooth, prior, self.options), self.rng)
 
     def _tempered(self, survey: Survey, attempt: _Attempt, faint: bool, guided: bool) -> Learned:
-        mixture, owners = choose_mixture(survey.cells, attempt.candidates, attempt.lengths, guided, self.options)
+        mixture, owners = choose_mixture(survey.cells, attempt.candidates, attempt.lengths, guided, faint, self.options)
         if faint:
             fit = filtered_fit(attempt.learner, mixture, owners, survey.smoothing, self.rng)
         else:

@@ -39,6 +39,7 @@ class Model:
     # pixels are read one by one, with their variances multiplied by this, since neighbours repeat each other.
     tempering: float | None = None
     wander: float = 0.0  # the share of the noise's variance that is slow variation
+    most_power: float = np.inf  # a cap on the correlated noise's ceiling, if labels could not bear more
     tails: float = 0.0  # the noise's excess kurtosis
     prefilter: tuple[float, ...] = ()  # a blur, as variances by axis, through which a faint image is read
 

@@ -1,19 +1,24 @@
 """Tests of what kind of image this is, which decide whether the full model can be trusted with it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from mottle.observation.blur import blurred
 from mottle.observation.noise import Correlogram
+from mottle.segmentation.fitting import Fit, Learner
 from mottle.segmentation.model import Model
+from mottle.segmentation.posterior import residual
 from mottle.segmentation.scan import Scan
+from mottle.segmentation.starts import Mixture
 
 _LEAST_WANDER = 0.025
 _LEAST_VARIATION = 0.04  # this and the other variations are in units of the contrast
 _MOST_VARIATION, _MOST_IF_SMEARED = 0.2, 0.1
 _SMEARED = 2.3**2
 _HEAVY_TAILS = 0.5
-_FAINT = 1.8
+_STRONG_NOISE, _FAINT = 0.6, 1.8
 
 
 def varies_within_phases(model: Model) -> bool:
@@ -30,14 +35,40 @@ def too_uneven(model: Model) -> bool:
     return varies_within_phases(model) and (model.tails > _HEAVY_TAILS or model.variation() > most * model.contrast())
 
 
-def too_faint(model: Model) -> bool:
-    """Whether the noise so outweighs the contrast that labels would stick to its accidents."""
-    return bool(np.sqrt(model.variances.mean()) > _FAINT * model.gaps().max())
+def too_faint(fit: Fit, learner: Learner, start: Mixture, rng: np.random.Generator) -> bool:
+    """Whether the noise so outweighs the contrast that the prior has lost phases which a filter would show."""
+    model, noise = fit.model, np.sqrt(fit.model.variances.mean())
+    if len(start.levels) == 1:
+        return False
+    low, high = min(own.min() for own in learner.smooth), max(own.max() for own in learner.smooth)
+    runaway = model.levels.min() < low - (high - low) or model.levels.max() > high + (high - low)
+    if len(model.levels) == len(start.levels) and not runaway:
+        return bool(noise > _FAINT * model.gaps().max()) and has_structure(learner.scans)
+    if runaway or len(model.levels) == 1:
+        return has_structure(learner.scans)
+    return may_hide_a_phase(fit, learner.scans, rng)
+
+
+def may_hide_a_phase(fit: Fit, scans: Sequence[Scan], rng: np.random.Generator) -> bool:
+    """In strong noise a real phase may not pay for its labels, yet it leaves structure in the residual."""
+    if np.sqrt(fit.model.variances.mean()) < _STRONG_NOISE * fit.model.contrast():
+        return False
+    pairs = zip(scans, fit.labels, strict=True)
+    return has_structure([replace(scan, values=residual(scan, fit.model, own, rng)) for scan, own in pairs])
 
 
 def has_structure(scans: Sequence[Scan]) -> bool:
-    """Whether pixels a few apart are more alike than a detector's noise would make them, however faintly."""
+    """Whether there is more to the scans than a detector's noise, however faintly."""
     mean = np.concatenate([scan.values[0][scan.mask] for scan in scans]).mean()
     correlogram = Correlogram.of([scan.values[:1] - mean for scan in scans], [scan.mask for scan in scans])
     chance = 5 * np.sqrt(2 / max(correlogram.pairs_between(2, 5), 1))
-    return correlogram.between(2, 5) > max(chance, 0.25 * abs(correlogram.between(1, 1)))
+    if correlogram.between(2, 5) > max(chance, 0.25 * abs(correlogram.between(1, 1))):
+        return True
+    # Smoothed noise is symmetric whatever its correlation, and a minority phase is not.
+    smooth = [
+        replace(scan, values=blurred(scan.values[:1] - mean, (2.0,) * scan.mask.ndim, scan.mask)) for scan in scans
+    ]
+    values = np.concatenate([scan.values[0][scan.mask] for scan in smooth])
+    correlations = Correlogram.of([scan.values for scan in smooth], [scan.mask for scan in smooth]).correlations
+    chance = 5 * np.sqrt(6 * np.sum(np.abs(correlations) ** 3) / len(values))
+    return bool(abs(np.mean(values**3)) > max(chance, 0.2) * np.mean(values**2) ** 1.5)

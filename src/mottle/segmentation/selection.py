@@ -1,7 +1,7 @@
 """The choice among starting points, kinds of model and numbers of phases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,15 +9,13 @@ from mottle.inputs import MAX_PHASES
 from mottle.segmentation import starts
 from mottle.segmentation.evidence import FINEST, weigh
 from mottle.segmentation.fitting import Fit, Learner, without
-from mottle.segmentation.posterior import residual
-from mottle.segmentation.regimes import has_structure, varies_within_phases
+from mottle.segmentation.regimes import has_structure, may_hide_a_phase, varies_within_phases
 
 # Starting levels, with the row of the phase that owns each.
 Start = tuple[starts.Mixture, np.ndarray]
 
 _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
 _SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
-_STRONG_NOISE = 0.6
 _MILD_WANDER = 0.1
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _GAIN_FROM_WANDER = 0.2
@@ -71,17 +69,10 @@ class Selector:
             simpler = self.learner.improve(simpler, 3, self.rng)
             if not empty and (varies_within_phases(simpler.model) or self.length(simpler) > length + _LEAST_GAIN / 3):
                 break
-            if not empty and self._may_hide_a_phase(simpler):
+            if not empty and may_hide_a_phase(simpler, self.learner.scans, self.rng):
                 break
             fit = simpler
         return fit
-
-    def _may_hide_a_phase(self, fit: Fit) -> bool:
-        """In strong noise a real phase may not pay for its labels, yet it leaves structure in the residual."""
-        if np.sqrt(fit.model.variances.mean()) < _STRONG_NOISE * fit.model.contrast():
-            return False
-        pairs = zip(self.learner.scans, fit.labels, strict=True)
-        return has_structure([replace(scan, values=residual(scan, fit.model, own, self.rng)) for scan, own in pairs])
 
     def count_phases(self, cells: starts.Cells, peaks: int) -> tuple[int, dict[int, float]]:
         """The number of phases with the shortest message, and each tried number's length in nats a pixel.

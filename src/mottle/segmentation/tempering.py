@@ -29,19 +29,24 @@ _LEAST_SEPARATION = 2.5  # standard deviations
 
 
 def choose_mixture(
-    cells: starts.Cells, candidates: Sequence[Start], lengths: Sequence[float], guided: bool, options: Options
+    cells: starts.Cells,
+    candidates: Sequence[Start],
+    lengths: Sequence[float],
+    guided: bool,
+    faint: bool,
+    options: Options,
 ) -> Start:
     """An uneven phase can always be cut in two to shorten the message, so levels that stand apart earn credit."""
-    mixtures = [_polished(cells, mixture, not (guided or options.fix_means)) for mixture, _ in candidates]
+    mixtures = [_polished(cells, mixture, not (guided or options.fix_means), faint) for mixture, _ in candidates]
     gaps = np.array([starts.gaps(mixture.levels).min() + 1e-9 for mixture in mixtures])
     best = int(np.argmin(lengths - _SEPARATION_WORTH * np.log(gaps)))
     return mixtures[best], candidates[best][1]
 
 
-def _polished(cells: starts.Cells, start: starts.Mixture, move: bool) -> starts.Mixture:
-    """The likeliest mixture near `start`, unless its parts overlap so much that their shares mean nothing."""
+def _polished(cells: starts.Cells, start: starts.Mixture, move: bool, faint: bool) -> starts.Mixture:
+    """The likeliest mixture near `start`, unless its parts are uneven and overlap, so that their shares mean nothing."""
     mixture = starts.refine(cells, start.levels, move=move)[0]
-    if starts.gaps(mixture.levels).min() > _LEAST_SEPARATION * np.sqrt(mixture.variance):
+    if faint or starts.gaps(mixture.levels).min() > _LEAST_SEPARATION * np.sqrt(mixture.variance):
         return mixture
     return starts.refine(cells, starts.lloyd(cells, start.levels[None]) if move else start.levels, iterations=0)[0]
 
