@@ -127,7 +127,7 @@ def forever(*_, **__):
     print("sampling", flush=True)
     threading.Event().wait()
 mottle.segment_jointly = forever
-mottle.cli.main()
+mottle.cli.main(mottle.cli.build())
 """
     line = [sys.executable, "-c", script, "segment", "scan.png", "--out", "r"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

@@ -121,3 +121,13 @@ def test_the_description_is_in_physical_units():
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(mottle.InputError, match=cause):
         mottle.segment(np.eye(8), 2, options=mottle.Options(**options))
+
+
+@pytest.mark.parametrize(
+    ("size", "imaging"), [(2.5, {"noise": 0.35, "blur": 0.6, "kind": "grainy"}), (2.8, {"noise": 0.85, "blur": 1})]
+)
+def test_the_prior_does_not_wear_a_fine_volume_away(size, imaging):
+    rng = np.random.default_rng(0)
+    specimen = specimens.picture(specimens.foam(rng, (40, 40, 40), size), rng, **imaging)
+    filtered = min(specimen.error(1 + (ndimage.gaussian_filter(specimen.image, w) > 0.5)) for w in (0.7, 1, 1.5))
+    assert specimen.error(segment(specimen, chains=2).labels) < 1.4 * filtered

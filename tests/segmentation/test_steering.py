@@ -81,6 +81,7 @@ def test_a_prior_map_sets_the_order_and_separates_phases_of_one_grey():
         ({"prior": -np.ones((2, 100, 100))}, "negative"),
         ({"scribbles": np.zeros((100, 100))}, "empty"),
         ({"scribbles": np.eye(100)}, "give phases"),
+        ({"scribbles": dabs(TRUTH, [1, 2, 3]), "mask": TRUTH < 2}, "value 3 lies outside"),
         ({"scribbles": np.eye(100) / 2, "phases": 2}, "0.5"),
     ],
 )

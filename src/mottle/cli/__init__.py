@@ -30,12 +30,12 @@ def build() -> typer.Typer:
     return app
 
 
-def main() -> None:
+def main(application: typer.Typer) -> None:
     """Run the command and exit."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")  # a file's name may not fit the terminal's encoding
     try:
-        build()(prog_name="mottle")
+        application(prog_name="mottle")
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
             sys.stdout.flush()

@@ -36,8 +36,7 @@ class Guidance:
 
     @property
     def painted_rows(self) -> np.ndarray:
-        found = [np.flatnonzero(np.bincount(own.ravel())[1:]) for own in self.painted if own is not None]
-        return np.unique(np.concatenate([*found, np.zeros(0, int)]))
+        return np.array(_numbers(self.painted), int) - 1
 
     @property
     def has_prior(self) -> bool:
@@ -49,7 +48,7 @@ def check_guidance(
 ) -> Guidance:
     """`scribbles` and `prior` are lists with an entry for each image."""
     strokes = [
-        None if own is None else inputs.as_scribbles(own, image.shape) * np.asarray(image.mask)
+        None if own is None else inputs.as_scribbles(own, image.shape)
         for image, own in zip(images, inputs.one_each(scribbles, len(images), "scribbles"), strict=True)
     ]
     priors = [_prior(*own) for own in zip(inputs.one_each(prior, len(images), "prior"), images, strict=True)]
@@ -65,18 +64,25 @@ def check_guidance(
         raise InputError(f"The number of phases is unclear: {', '.join(f'{k} gives {n}' for k, n in counts.items())}.")
     phases = next(iter(counts.values()), None)
 
-    numbers = sorted(
-        {int(n) for own in strokes if own is not None for n in np.flatnonzero(np.bincount(own.ravel())) if n}
-    )
+    numbers = _numbers(strokes)
+    strokes = [
+        None if own is None else own * np.asarray(image.mask) for own, image in zip(strokes, images, strict=True)
+    ]
+    if hidden := sorted({*numbers} - {*_numbers(strokes)}):
+        raise InputError(f"Every stroke of value {hidden[0]} lies outside the mask; paint that phase within it.")
     if not numbers:
         if scribbles is not None and any(own is not None for own in strokes):
-            raise InputError("The scribbles are empty: no pixel within the mask is painted.")
+            raise InputError("The scribbles are empty: no pixel is painted.")
         labels = tuple(range(1, phases + 1)) if phases and any(own is not None for own in priors) else None
         return Guidance(phases, labels, [None] * len(images), priors, means, names)
     labels = _painted_labels(numbers, phases)
     rows = np.zeros(256, np.uint8)
     rows[list(labels)] = range(1, len(labels) + 1)
     return Guidance(len(labels), labels, [None if own is None else rows[own] for own in strokes], priors, means, names)
+
+
+def _numbers(strokes: Sequence[np.ndarray | None]) -> list[int]:
+    return sorted({int(number) for own in strokes if own is not None for number in np.unique(own[own > 0])})
 
 
 def _painted_labels(numbers: list[int], phases: int | None) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from mottle.engine import Workers
 from mottle.observation.shading import Shading, centred
 from mottle.progress import Progress
-from mottle.segmentation import starts
+from mottle.segmentation import sketch, starts
 from mottle.segmentation.exposure import match_exposure
 from mottle.segmentation.fitting import Fit, Learner
 from mottle.segmentation.flattening import guess_shading
@@ -24,7 +24,7 @@ from mottle.segmentation.steering import guided_starts
 from mottle.segmentation.survey import Survey
 from mottle.segmentation.tempering import choose_mixture, filtered_fit, tempered_fit
 
-_PHASES_TO_FLATTEN = 3  # enough to tell sharp from smeared while the true number is unknown
+PHASES_TO_FLATTEN = 3  # enough to tell sharp from smeared while the true number is unknown
 _MOST_RESTARTS = 3
 _LARGE_SHIFT, _SMALL_SHIFT = 0.04, 0.02
 
@@ -47,6 +47,7 @@ class _Attempt:
     learner: Learner
     candidates: Sequence[Start]
     lengths: Sequence[float]
+    histogram: starts.Mixture  # of the smoothed image, near the best start
     faint: bool
 
 
@@ -63,7 +64,7 @@ class Study:
     def learn(self, guidance: Guidance, means: np.ndarray | None, progress: Progress) -> Learned:
         """`means` are the guidance's, in working units."""
         progress("Evening out", 0)
-        survey = self._evened_by_histogram(guidance.phases or _PHASES_TO_FLATTEN, self.options)
+        survey = self._evened_by_histogram(guidance.phases or PHASES_TO_FLATTEN, self.options)
         progress("Learning the model", 0.1)
         first = self._attempt(survey, guidance, means)
         last, used = first, survey
@@ -76,12 +77,15 @@ class Study:
             last = self._attempt(used, guidance, means)
         del used
         progress("Learning the prior", 0.7)
-        learned, faint = last.learned, self._free and last.faint
-        if faint or self._uneven(learned.model):
-            return self._tempered(survey, first, faint, guided=means is not None or guidance.painted_rows.size > 0)
-        moved = any(survey.shadings) or any(learned.shadings)
-        survey = survey.under(learned.shadings)
-        return self._finish(survey, learned, moved)
+        learned, guided = last.learned, means is not None or guidance.painted_rows.size > 0
+        faint = last.faint
+        if not faint and not self._uneven(learned.model):
+            final = survey.under(learned.shadings)
+            learned = self._finish(final, learned, moved=any(survey.shadings) or any(learned.shadings))
+            faint = self._free and self._faded(final, learned, last.histogram)
+            if not faint:
+                return learned
+        return self._tempered(survey, first, faint, guided)
 
     def adapt(self, model: Model) -> Learned:
         """A model that was learned on other images, with the shading and exposure of these."""
@@ -114,21 +118,24 @@ class Study:
         phases = guidance.phases
         counted: dict[int, float] = {}
         if phases is None:
-            wide = starts.propose(survey.cells, _PHASES_TO_FLATTEN + 2, self.rng)[-1]
+            wide = starts.propose(survey.cells, PHASES_TO_FLATTEN + 2, self.rng)[-1]
             phases, counted = self._selector(survey, wide.levels).count_phases(survey.cells, survey.peaks())
         candidates = guided_starts(survey.cells, survey.scans, survey.smooth, phases, means, self.rng)
         selector = self._selector(survey, np.concatenate([own.levels for own, _ in candidates]))
         fit, lengths = selector.race(candidates)
         if not self._uneven(fit.model):
             fit = selector.settled(fit, np.arange(phases) if guidance.has_prior else guidance.painted_rows)
-        faint = too_faint(fit, selector.learner, candidates[0][0], self.rng)
+        histogram = starts.refine(survey.cells, candidates[int(np.argmin(lengths))][0].levels)[0]
+        faint = self._free and not self._uneven(fit.model) and too_faint(fit, selector.learner, histogram, self.rng)
         whole = selector.learner.scans is survey.scans
         model, labels = fit.model, fit.labels if whole else survey.rough_labels(fit.model, self.workers)
         shadings = survey.refitted(model, labels, self.options, [len(labels) == 1] * len(labels))
         if not self.options.fix_means:
             shadings, levels = centred(shadings, model.levels)
             model = replace(model, levels=levels)
-        return _Attempt(Learned(model, shadings, labels, lengths=counted), selector.learner, candidates, lengths, faint)
+        return _Attempt(
+            Learned(model, shadings, labels, lengths=counted), selector.learner, candidates, lengths, histogram, faint
+        )
 
     def _selector(self, survey: Survey, levels: np.ndarray) -> Selector:
         scans, smooth, windows = survey.scans, survey.smooth, survey.windows(levels)
@@ -151,10 +158,20 @@ class Study:
         learner = Learner(learned.patches, (), learned.model.prior, self.options)
         fit = learner.improve(Fit(learned.model, learned.patch_labels, rounds=4), 2 * moved, self.rng)
         if self.options.smoothness is None and len(fit.model.levels) > 1:
-            fit = replace(fit, model=learn_prior(learner.scans, fit.model, fit.labels, self.rng))
+            fit = replace(
+                fit, model=learn_prior(learner.scans, fit.model, fit.labels, self.rng, self.workers or Workers())
+            )
             fit = learner.improve(fit, 1, self.rng)
         fit = learner.polish(fit, self.rng)
         return replace(learned, model=fit.model, patch_labels=fit.labels)
+
+    def _faded(self, survey: Survey, learned: Learned, start: starts.Mixture) -> bool:
+        """Whether a phase was lost while the prior and the blur were being finished."""
+        if len(learned.model.levels) != len(start.levels):
+            return False
+        smooth = [sketch.smoothed(patch, survey.smoothing) for patch in learned.patches]
+        learner = Learner(learned.patches, smooth, learned.model.prior, self.options)
+        return too_faint(Fit(learned.model, learned.patch_labels), learner, start, self.rng)
 
     def _with_patches(self, survey: Survey, learned: Learned) -> Learned:
         windows = survey.windows(learned.model.levels)

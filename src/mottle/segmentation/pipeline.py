@@ -31,7 +31,7 @@ from mottle.segmentation.scan import Scan, Units
 from mottle.segmentation.starts import Mixture, gaps
 from mottle.segmentation.stored import Fitted
 from mottle.segmentation.summarising import by_phase, label_table, membership, phase_records
-from mottle.segmentation.wording import describe
+from mottle.segmentation.wording import model_record
 
 # The fields of a `Result`, which belongs to a layer above this one.
 Fields = dict[str, Any]
@@ -65,14 +65,7 @@ class Job:
             )
         fitted = arrange(learned.model, units, guidance)
         notices = tuple(diagnose_fit(fitted, learned.patches, learned.patch_labels, rng))
-        mapping = {
-            **fitted.to_mapping(),
-            "description": describe(fitted, learned.shadings, learned.lengths, self.images[0]),
-            "spacing": self.images[0].spacing and list(self.images[0].spacing),
-            "unit": self.images[0].unit,
-        }
-        if learned.lengths:
-            mapping["phase_count_evidence"] = {str(phases): length for phases, length in learned.lengths.items()}
+        mapping = model_record(fitted, learned.shadings, learned.lengths, self.images[0])
         return job._sample(scans, fitted, learned, rng, mapping, [notices] * len(scans))
 
     def apply(self, fitted: Fitted, mapping: dict[str, Any]) -> list[Fields]:

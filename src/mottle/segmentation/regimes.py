@@ -18,6 +18,7 @@ _LEAST_VARIATION = 0.04  # this and the other variations are in units of the con
 _MOST_VARIATION, _MOST_IF_SMEARED = 0.2, 0.1
 _SMEARED = 2.3**2
 _HEAVY_TAILS = 0.5
+_LEAST_KEPT = 0.4
 _STRONG_NOISE, _FAINT = 0.6, 1.8
 
 
@@ -43,10 +44,21 @@ def too_faint(fit: Fit, learner: Learner, start: Mixture, rng: np.random.Generat
     low, high = min(own.min() for own in learner.smooth), max(own.max() for own in learner.smooth)
     runaway = model.levels.min() < low - (high - low) or model.levels.max() > high + (high - low)
     if len(model.levels) == len(start.levels) and not runaway:
-        return bool(noise > _FAINT * model.gaps().max()) and has_structure(learner.scans)
+        strength = noise / model.gaps().max()
+        faded = strength > _FAINT or (strength > _STRONG_NOISE / 2 and _worn_away(fit, learner, start))
+        return bool(faded) and has_structure(learner.scans)
     if runaway or len(model.levels) == 1:
         return has_structure(learner.scans)
     return may_hide_a_phase(fit, learner.scans, rng)
+
+
+def _worn_away(fit: Fit, learner: Learner, start: Mixture) -> bool:
+    """Whether the darkest or brightest phase has lost most of what the filter gives it. No rim inflates those two."""
+    pairs = zip(learner.smooth, learner.scans, strict=True)
+    filtered = np.concatenate([start.scores(smooth[:, scan.mask]).argmax(0) for smooth, scan in pairs])
+    shares = fit.shares()[np.argsort(fit.model.levels[:, 0])]
+    expected = np.bincount(filtered, minlength=len(shares))[np.argsort(start.levels[:, 0])] / len(filtered)
+    return bool(len(fit.model.levels[0]) == 1 and np.any(shares[[0, -1]] < _LEAST_KEPT * expected[[0, -1]] - 0.01))
 
 
 def may_hide_a_phase(fit: Fit, scans: Sequence[Scan], rng: np.random.Generator) -> bool:

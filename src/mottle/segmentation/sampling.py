@@ -52,7 +52,7 @@ def sample_labels(
             trace._replace(sizes=trace.sizes @ owned), tolerance * (trace.beta.shape[1] >= _LEAST_DRAWS), names
         )
 
-    cap = options.sweeps or (4 * draws if sites <= 2**20 else 216)
+    cap = options.sweeps or 9 * draws // 4
     plan = Plan(
         ANNEALING_STEPS * _SWEEPS_A_STEP, min(draws, cap), cap, move, _SWEEPS_A_STEP, kept=8 if sites <= 2**22 else 4
     )

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
+from mottle.engine import Workers
 from mottle.lattice import Shell, nearest_neighbours, neighbour_shells
 from mottle.observation.blur import blurred
 from mottle.segmentation.fitting import Fit
@@ -46,7 +47,9 @@ def _rounded_prior(steps: tuple[float, ...]) -> Prior:
     return Prior(shells, prior_of_shapes([shapes], shells, 3, rng)[0])
 
 
-def learn_prior(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.random.Generator) -> Model:
+def learn_prior(
+    scans: Sequence[Scan], model: Model, labels: Labels, rng: np.random.Generator, workers: Workers
+) -> Model:
     """The weights of the labels' own shapes, then softer, stiffer or tauter ones, while they predict better.
 
     A prior learned from labels that follow the noise would let them follow it further. The first prior
@@ -62,6 +65,7 @@ def learn_prior(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.ran
             replace(model, prior=_without_speckle(taut(Prior(shells, weights), _MOST_REFUND), rarest), bias=bias),
             labels,
             np.random.default_rng(seed),
+            workers,
         )
 
     def of_own_draw(last: _Trial) -> _Trial:
@@ -110,23 +114,25 @@ def _tension(shells: Sequence[Shell]) -> np.ndarray:
     return np.full(len(shells), len(shells[0][0]) / lengths.sum())
 
 
-def _try(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.random.Generator) -> _Trial:
+def _try(scans: Sequence[Scan], model: Model, labels: Labels, rng: np.random.Generator, workers: Workers) -> _Trial:
     """The deviance information criterion, which is Stein's estimate of the error in predicting a second exposure.
 
     It is the deviance of the mean image plus twice the images' spread about it, here measured between two chains.
     """
     posterior, sweeps = Posterior(scans, model), 30
-    means, draws = [], []
-    for stream in rng.spawn(2):
+
+    def run(stream: np.random.Generator) -> tuple[list[np.ndarray], Labels]:
         chain = posterior.chain(labels, stream)
         posterior.anneal(chain, 40)
-        means.append(
-            [np.tensordot(model.levels.T.astype(np.float32) / sweeps, own, 1) for own in posterior.visit(chain, sweeps)]
-        )
-        draws.append([model.painting(own) for own in chain.labels])
+        shares = model.levels.T.astype(np.float32) / sweeps
+        return [np.tensordot(shares, own, 1) for own in posterior.visit(chain, sweeps)], chain.labels
+
+    means, draws = zip(*workers.map(run, rng.spawn(2)), strict=True)
     total = 0.0
     for scan, own, first, second, one, other in zip(scans, labels, *means, *draws, strict=True):
         mean = blurred((first + second) / 2, model.blur, scan.mask)
         total += model.coupling.deviance((completed(scan, model, own, mean, rng) - mean) * scan.mask)
-        total += model.coupling.deviance(blurred(one - other, model.blur, scan.mask) * scan.mask)
-    return _Trial(total, model, chain.labels)
+        total += model.coupling.deviance(
+            blurred(model.painting(one) - model.painting(other), model.blur, scan.mask) * scan.mask
+        )
+    return _Trial(total, model, draws[0])

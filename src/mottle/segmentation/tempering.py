@@ -24,6 +24,7 @@ from mottle.segmentation.smoothness import taut
 _SEPARATION_WORTH = 0.4  # nats a pixel, for each factor of e
 _MOST_REFUND = 0.55  # less than usual: no test of prediction stands behind this prior
 _FILTERED_TEMPERING = 8
+_LEAST_EVIDENCE = 5  # squared contrast over variance; with less, the prior would wear a minority away
 _FULL_WANDER = 0.3
 _LEAST_SEPARATION = 2.5  # standard deviations
 
@@ -44,7 +45,7 @@ def choose_mixture(
 
 
 def _polished(cells: starts.Cells, start: starts.Mixture, move: bool, faint: bool) -> starts.Mixture:
-    """The likeliest mixture near `start`, unless its parts are uneven and overlap, so that their shares mean nothing."""
+    """The likeliest mixture near `start`, unless its parts are uneven and overlap: then shares mean nothing."""
     mixture = starts.refine(cells, start.levels, move=move)[0]
     if faint or starts.gaps(mixture.levels).min() > _LEAST_SEPARATION * np.sqrt(mixture.variance):
         return mixture
@@ -87,8 +88,11 @@ def filtered_fit(
     model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), learner.prior, sharp, tempering=1)
     model = fit_noise(learner.scans, model, labels, learner.options, rng, limit=1)
     left = mixture.variance / float(model.variances.mean())  # the share of the noise that the blur leaves
-    model = replace(model, prefilter=tuple(smoothing.tolist()), tempering=_FILTERED_TEMPERING * left, wander=left)
-    return Fit(replace(model, bias=(mixture.log_shares - mixture.log_shares.mean()) / _FILTERED_TEMPERING), labels)
+    tempering = min(_FILTERED_TEMPERING * left, model.contrast() ** 2 / model.variances.mean() / _LEAST_EVIDENCE)
+    # Half the shares' pull: noise more often belongs to the commoner phase, but a smoothed edge lies halfway.
+    bias = left / tempering * (mixture.log_shares - mixture.log_shares.mean()) / 2
+    model = replace(model, prefilter=tuple(smoothing.tolist()), tempering=float(tempering), wander=left, bias=bias)
+    return Fit(model, labels)
 
 
 def _inner_levels(scans: Sequence[Scan], model: Model, labels: Labels) -> np.ndarray:

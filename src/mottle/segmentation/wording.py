@@ -1,6 +1,7 @@
 """The fitted model in plain words and the image's own units."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,18 @@ from mottle.observation.shading import Shading
 from mottle.segmentation.stored import Fitted
 
 
-def describe(fitted: Fitted, shadings: Sequence[Shading], lengths: Mapping[int, float], image: Image) -> list[str]:
-    """`lengths` is the evidence for each number of phases that was tried."""
+def model_record(
+    fitted: Fitted, shadings: Sequence[Shading], lengths: Mapping[int, float], image: Image
+) -> dict[str, Any]:
+    """What model.json holds. `lengths` is the evidence for each number of phases that was tried."""
+    record = {**fitted.to_mapping(), "description": _describe(fitted, shadings, lengths, image)}
+    record |= {"spacing": image.spacing and list(image.spacing), "unit": image.unit}
+    if lengths:
+        record["phase_count_evidence"] = {str(phases): length for phases, length in lengths.items()}
+    return record
+
+
+def _describe(fitted: Fitted, shadings: Sequence[Shading], lengths: Mapping[int, float], image: Image) -> list[str]:
     model = fitted.model
     sentences = [_phases(fitted), _count(lengths, len(fitted.labels)), _blur(fitted, image), _noise(fitted)]
     sentences += [_shading(fitted, shadings), _prior(fitted)]

@@ -17,21 +17,20 @@ from mottle.segmentation import preparing
 from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
 from mottle.segmentation.exposure import match_exposure
 from mottle.segmentation.guidance import Guidance
-from mottle.segmentation.learning import Learned
+from mottle.segmentation.learning import PHASES_TO_FLATTEN, Learned
 from mottle.segmentation.options import Options
 from mottle.segmentation.ordering import arrange
 from mottle.segmentation.pipeline import Job
 from mottle.segmentation.rehearsing import rehearse
 from mottle.segmentation.scan import Scan, Units
 from mottle.segmentation.stored import Fitted
-from mottle.segmentation.wording import describe
+from mottle.segmentation.wording import model_record
 from mottle.volumes.copying import Overview
 from mottle.volumes.evening import Evening
 from mottle.volumes.padding import Padding
 from mottle.volumes.tiles import Tiles
 from mottle.volumes.treatment import Detector
 
-_PHASES_TO_FLATTEN = 3
 _ROUNDS = 4
 _SETTLED = 0.02  # of the contrast
 
@@ -71,10 +70,7 @@ class Fitting:
         learned, shading = self._learned(evening, guidance, units)
         fitted = arrange(learned.model, units, guidance)
         notices += tuple(diagnose_fit(fitted, learned.patches, learned.patch_labels, evening.rng))
-        mapping = {**fitted.to_mapping(), "description": describe(fitted, [shading], learned.lengths, self.volume)}
-        mapping |= self._scale
-        if learned.lengths:
-            mapping["phase_count_evidence"] = {str(phases): length for phases, length in learned.lengths.items()}
+        mapping = model_record(fitted, [shading], learned.lengths, self.volume)
         return Shared(fitted, mapping, padding, detector, shading, notices, self._rehearsals(fitted, learned))
 
     def adapt(self, fitted: Fitted, mapping: Mapping[str, Any]) -> Shared:
@@ -115,7 +111,7 @@ class Fitting:
         """The model and the shading in turn, until the shading stays."""
         means = None if guidance.means is None else units.working(guidance.means.T).T.astype(float)
         self.progress("Evening out", 0)
-        shading = evening.guess(guidance.phases or _PHASES_TO_FLATTEN)
+        shading = evening.guess(guidance.phases or PHASES_TO_FLATTEN)
         for done in range(_ROUNDS):
             progress = portion(self.progress, done / _ROUNDS, (done + 1) / _ROUNDS)
             learned = evening.study(shading).learn(guidance, means, progress)
