@@ -16,8 +16,10 @@ from mottle.segmentation.starts import Mixture
 
 _FIRST_BLUR = 0.5
 _SWEEPS = 20
+# Noise over contrast, and the factor on the first prior, which in 3D would outweigh weak evidence and erode a phase.
+_SOFTER_IN_NOISE = (0.35, 1.0), (1.0, 0.7)
 _MOST_GROWTH = 1.15
-_POLISHING_ROUNDS = 6
+_POLISHING_ROUNDS, _MOST_POLISH = 6, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,11 @@ class Learner:
         variances = np.full(mixture.levels.shape, mixture.variance)
         model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), self.prior, blur)
         labels = [first_labels(*own, mixture, owners) for own in zip(self.scans, self.smooth, strict=True)]
-        return Fit(fit_noise(self.scans, model, labels, self.options, rng, limit=2), labels)
+        model = fit_noise(self.scans, model, labels, self.options, rng, limit=2)
+        if ndim == 3 and self.options.smoothness is None and model.contrast():
+            softer = np.interp(np.sqrt(model.variances.mean()) / model.contrast(), *_SOFTER_IN_NOISE)
+            model = replace(model, prior=Prior(self.prior.shells, softer * self.prior.weights))
+        return Fit(model, labels)
 
     def sharp_start(self, mixture: Mixture, owners: np.ndarray, rng: np.random.Generator) -> Fit:
         """A start that reads each pixel alone, with no blur."""
@@ -100,6 +106,8 @@ class Learner:
             chain.advance(_SWEEPS)
             before, draw = model, chain.labels
             model = fit_levels_and_blur(self.scans, model, draw, self.options, rng)
+            if np.abs(model.levels - fit.model.levels).max() > _MOST_POLISH * fit.model.contrast():
+                return fit  # the draws are too speckled to be trusted
             if _settled(before, model, 0.01):
                 break
         return self._round(replace(fit, model=model, labels=draw), rng, levels=False)

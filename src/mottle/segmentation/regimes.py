@@ -32,6 +32,9 @@ def too_uneven(model: Model) -> bool:
 
     Gentle Gaussian drift is only noise of long range. Heavy tails show features that no phase accounts for.
     """
+    worn = np.isfinite(model.most_power) and np.sqrt(model.variances.mean()) > _MOST_VARIATION * model.contrast()
+    if worn and model.tails > _HEAVY_TAILS:
+        return True
     most = _MOST_IF_SMEARED if np.mean(model.blur) > _SMEARED else _MOST_VARIATION
     return varies_within_phases(model) and (model.tails > _HEAVY_TAILS or model.variation() > most * model.contrast())
 
@@ -45,20 +48,23 @@ def too_faint(fit: Fit, learner: Learner, start: Mixture, rng: np.random.Generat
     runaway = model.levels.min() < low - (high - low) or model.levels.max() > high + (high - low)
     if len(model.levels) == len(start.levels) and not runaway:
         strength = noise / model.gaps().max()
-        faded = strength > _FAINT or (strength > _STRONG_NOISE / 2 and _worn_away(fit, learner, start))
+        faded = strength > _FAINT or (strength > _STRONG_NOISE / 2 and _strays_from_filter(fit, learner, start))
         return bool(faded) and has_structure(learner.scans)
     if runaway or len(model.levels) == 1:
         return has_structure(learner.scans)
     return may_hide_a_phase(fit, learner.scans, rng)
 
 
-def _worn_away(fit: Fit, learner: Learner, start: Mixture) -> bool:
-    """Whether the darkest or brightest phase has lost most of what the filter gives it. No rim inflates those two."""
+def _strays_from_filter(fit: Fit, learner: Learner, start: Mixture) -> bool:
+    """Whether the darkest or brightest phase has a share far from the filter's. No rim inflates those two."""
     pairs = zip(learner.smooth, learner.scans, strict=True)
     filtered = np.concatenate([start.scores(smooth[:, scan.mask]).argmax(0) for smooth, scan in pairs])
     shares = fit.shares()[np.argsort(fit.model.levels[:, 0])]
     expected = np.bincount(filtered, minlength=len(shares))[np.argsort(start.levels[:, 0])] / len(filtered)
-    return bool(len(fit.model.levels[0]) == 1 and np.any(shares[[0, -1]] < _LEAST_KEPT * expected[[0, -1]] - 0.01))
+    shares, expected = shares[[0, -1]], expected[[0, -1]]
+    # Noise that was denied its full power is read as labels, which swells a minority instead.
+    swollen = np.isfinite(fit.model.most_power) and np.any(expected < _LEAST_KEPT * shares)
+    return bool(fit.model.levels.shape[1] == 1 and (swollen or np.any(shares < _LEAST_KEPT * expected - 0.01)))
 
 
 def may_hide_a_phase(fit: Fit, scans: Sequence[Scan], rng: np.random.Generator) -> bool:

@@ -19,6 +19,7 @@ _SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
 _MILD_WANDER = 0.1
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _GAIN_FROM_WANDER = 0.2
+_GAIN_FROM_CUTTING_NOISE = 0.05  # what slicing smooth noise into levels can seem to gain
 
 
 def unguided_starts(cells: starts.Cells, phases: int, rng: np.random.Generator) -> list[Start]:
@@ -86,6 +87,7 @@ class Selector:
             fit = self.race(unguided_starts(cells, phases, self.rng))[0]
             lengths[phases], uneven = self.length(fit), varies_within_phases(fit.model)
             gain = (phases - chosen) * (_LEAST_GAIN + _GAIN_FROM_WANDER * fit.model.wander * uneven)
+            gain += _GAIN_FROM_CUTTING_NOISE * (chosen == 1)
             too_many = uneven and phases > peaks + (fit.model.wander < _MILD_WANDER)
             if phases == 1:
                 must_grow = uneven or has_structure(self.learner.scans)

@@ -79,6 +79,8 @@ def learn_prior(
         trial(*prior_of_shapes(labels, shells, classes, rng)),
         key=lambda own: own.error,
     )
+    if np.isfinite(model.most_power):  # with the noise understated, the criterion would reward following it
+        return best.model
     margin, trials = 1e-3 * sum(int(scan.mask.sum()) for scan in scans), 2
     for alternatives in [of_own_draw], [moved(0.35, 1), moved(-0.35, 1)], [moved(0, 0.8)]:
         start = best
