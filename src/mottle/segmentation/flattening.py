@@ -163,15 +163,13 @@ def refit_shading(sample: Comparison, contrast: float, alone: bool, options: Opt
     channels, ndim = len(sample.recorded), len(sample.shape)
     change, weights = sample.recorded - sample.predicted, np.ones(sample.recorded.shape[1])
     constant = not alone and options.gains is not False
-    degrees = [0, 2, 4] if options.shading is None else [options.shading]
+    degrees = [0, 2, 4] if options.shading is None else sorted({0, options.shading})
     all_terms = basis(sample.shape, sample.pixels, degrees[-1])
     if not constant:
         change = change - change.mean(1, keepdims=True)
     forced = options.shading or (options.gains and constant)
     best, lowest = Shading.none(channels), np.inf if forced else np.square(change).sum(0).mean()
     for degree in degrees:
-        if degree == 0 and not constant:
-            continue
         terms, gains = all_terms[:, : len(exponents(ndim, degree))], gain_terms(ndim, degree)
         fits = [
             fit_shading(terms, gains, *own, weights, _RIDGE * contrast**2 / 4)
@@ -180,6 +178,9 @@ def refit_shading(sample: Comparison, contrast: float, alone: bool, options: Opt
         gain, offset = (np.array(part) for part in zip(*fits, strict=True))
         left = change - gain @ terms[:, :gains].T * sample.predicted - offset @ terms.T
         cost = np.square(left).sum(0).mean() + 6 * sample.chance * channels * (gains + terms.shape[1])
-        if (cost := cost + (0.015 * contrast) ** 2 * (1 + degree / 2)) < lowest:
+        if degree == 0 and (options.shading or not constant):
+            # What a uniform gain would explain is the levels' error, and no evidence of shading.
+            lowest = min(lowest, np.inf if forced else cost)
+        elif (cost := cost + (0.015 * contrast) ** 2 * (1 + degree / 2)) < lowest:
             best, lowest = Shading(degree, gain, offset), cost
     return best

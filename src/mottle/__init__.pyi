@@ -1,0 +1,22 @@
+from . import gmrf as gmrf
+from . import potts as potts
+from .api.comparison import compare as compare
+from .api.comparison import pool as pool
+from .api.intensity import segment as segment
+from .api.intensity import segment_jointly as segment_jointly
+from .api.reuse import apply as apply
+from .api.reuse import apply_jointly as apply_jointly
+from .api.texture import segment_texture as segment_texture
+from .api.texture import segment_texture_jointly as segment_texture_jointly
+from .errors import InputError as InputError
+from .image import Image as Image
+from .io import read_image as read_image
+from .loading import load as load
+from .records import Estimate as Estimate
+from .records import Notice as Notice
+from .records import Phase as Phase
+from .result import Result as Result
+from .segmentation.options import Options as Options
+from .volume_result import VolumeResult as VolumeResult
+
+__version__: str
