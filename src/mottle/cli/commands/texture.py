@@ -39,7 +39,7 @@ def command(
     from mottle.gmrf import GMRF
     from mottle.io import read_json
 
-    def read(path: Path) -> object:
+    def read(path: Path) -> GMRF | mottle.Image:
         return GMRF.from_mapping(read_json(path)) if path.suffix.lower() == ".json" else open_image(path, inputs)
 
     segment_files(
