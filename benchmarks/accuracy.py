@@ -30,12 +30,16 @@ CASES = {
     "3D spheres, blur 1": lambda r: made.picture(made.spheres(r, SOLID, 3, 3), r, 0.25, blur=1),
     "3D fibres, blur 1": lambda r: made.picture(made.fibres(r, SOLID, 4), r, 0.25, blur=1),
 }
-WITHOUT = {
-    "No blur": {"blur": 0},
-    "White noise": {"noise": "white"},
-    "No shading": {"shading": 0},
-    "One β": {"smoothness": 1.2},
-}
+
+
+def without(ndim):
+    """The options that take each part away."""
+    return {
+        "No blur": {"blur": 0},
+        "White noise": {"noise": "white"},
+        "No shading": {"shading": 0},
+        "One β": {"smoothness": 1.2 if ndim == 2 else 0.7},
+    }
 
 
 def row(name, seed):
@@ -50,11 +54,11 @@ def row(name, seed):
         name,
         f"{peer:.2%}",
         f"{ours:.2%}",
-        *(f"{own / peer:.2f}" for own in (ours, *(error(**o) for o in WITHOUT.values()))),
+        *(f"{own / peer:.2f}" for own in (ours, *(error(**o) for o in without(specimen.image.ndim).values()))),
     )
 
 
 def run():
     print_table(
-        ["Image", "Tuned peer", "mottle", "Ratio", *WITHOUT], (row(name, 100 + n) for n, name in enumerate(CASES))
+        ["Image", "Tuned peer", "mottle", "Ratio", *without(2)], (row(name, 100 + n) for n, name in enumerate(CASES))
     )

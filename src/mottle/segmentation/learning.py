@@ -75,6 +75,8 @@ class Study:
             progress("Learning the model", 0.3 + 0.15 * again)
             used = survey.under(last.learned.shadings)
             last = self._attempt(used, guidance, means)
+        if self.options.shading:  # else the simpler models keep to the histogram's, as their labels cannot be trusted
+            survey, first = used, last
         del used
         progress("Learning the prior", 0.7)
         learned, guided = last.learned, means is not None or guidance.painted_rows.size > 0
