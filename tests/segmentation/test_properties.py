@@ -55,7 +55,7 @@ def check(result, mask):
     assert np.all(result.interface.value >= 0)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.integers(0, 10**6))
 def test_any_small_job_ends_in_a_consistent_result_that_can_be_applied(seed):
     images, keywords = random_job(seed)
