@@ -221,6 +221,12 @@ def test_grains_with_edge_contrast_only_are_reported():
     assert codes(segment(relief + rng.normal(0, 0.01, relief.shape))) & {"poor-fit", "uneven-phases"}
 
 
+def test_many_phases_whose_noise_overlaps():
+    rng = np.random.default_rng(0)
+    specimen = specimens.picture(specimens.blobs(rng, (320, 320), 4, 14), rng, 0.6)
+    assert specimen.error(segment(specimen.image, 14).labels) < 0.04
+
+
 def test_thirty_two_phases():
     rng = np.random.default_rng(0)
     specimen = specimens.picture(specimens.polygons(rng, (200, 200), 4, 32), rng, 0.12)

@@ -105,7 +105,7 @@ class Study:
         return self._with_patches(survey, Learned(model, survey.shadings, labels))
 
     def _evened_by_histogram(self, phases: int, options: Options) -> Survey:
-        survey = Survey.of(self.scans, self.spacing, self.rng)
+        survey = Survey.of(self.scans, self.spacing, self.rng, phases)
         return survey.under(guess_shading(survey.points, [scan.mask for scan in self.scans], phases, options, self.rng))
 
     @property

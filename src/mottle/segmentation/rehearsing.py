@@ -16,7 +16,7 @@ from mottle.segmentation.scan import Scan
 from mottle.segmentation.stored import Fitted
 from mottle.segmentation.summarising import by_phase, label_table
 
-_LEAST_REHEARSALS = 2
+_LEAST_REHEARSALS, _MOST_REHEARSALS = 2, 7
 
 
 def rehearse(
@@ -25,7 +25,7 @@ def rehearse(
     """One for each patch. The true structure is a short chain's mean, which has small features but no speckle."""
     model, rng = fitted.model, np.random.default_rng(seed)
     copies = -(-_LEAST_REHEARSALS // len(patches))
-    patches, labels = [*patches] * copies, [*labels] * copies
+    patches, labels = [*patches[:_MOST_REHEARSALS]] * copies, [*labels[:_MOST_REHEARSALS]] * copies
     posterior = Posterior(patches, model)
     chain = posterior.chain(labels, rng)
     posterior.anneal(chain, 40)

@@ -33,9 +33,7 @@ class Selector:
 
     def race(self, candidates: Sequence[Start]) -> tuple[Fit, list[float]]:
         """The fit from the best start, and the length that each start reached in a short trial."""
-        fits = [
-            self.learner.improve(self.learner.start(*start, self.rng), _TRIAL_ROUNDS, self.rng) for start in candidates
-        ]
+        fits = [self._trial(start) for start in candidates]
         lengths = [self.length(fit) for fit in fits]
         best = self.learner.improve(fits[int(np.argmin(lengths))], 2, self.rng)
         # Features of a pixel or two are lost to the usual start, whose prior and blur take them for noise.
@@ -45,6 +43,13 @@ class Selector:
             sharp = self.learner.improve(self.learner.with_own_prior(sharp, self.rng), 4, self.rng)
             best = min(best, sharp, key=self._full_length)
         return best, lengths
+
+    def _trial(self, start: Start) -> Fit:
+        fits = [self.learner.start(*start, self.rng)]
+        if len(start[1]) > starts.FEW_PHASES:  # the false rims of high edges would keep a blur that is not there
+            fits.append(self.learner.start(*start, self.rng, width=0))
+        fits = [self.learner.improve(fit, _TRIAL_ROUNDS, self.rng) for fit in fits]
+        return min(fits, key=self.length) if len(fits) > 1 else fits[0]
 
     def settled(self, fit: Fit, protected: np.ndarray) -> Fit:
         return self.pruned(self.learner.improve(fit, _MOST_ROUNDS, self.rng), protected)

@@ -9,6 +9,7 @@ from scipy import special
 from mottle.lattice import at_pixels
 from mottle.observation.blur import blurred
 from mottle.segmentation.scan import Scan
+from mottle.segmentation.starts import FEW_PHASES
 
 _POINTS = 24_000
 _LEAST_POINTS = 1000
@@ -28,7 +29,9 @@ class Points:
     regions: np.ndarray  # (n,): which cell of a coarse grid it lies in
 
 
-def smoothing_variances(scans: Sequence[Scan], spacing: Sequence[float] | None, rng: np.random.Generator) -> np.ndarray:
+def smoothing_variances(
+    scans: Sequence[Scan], spacing: Sequence[float] | None, rng: np.random.Generator, phases: int
+) -> np.ndarray:
     """The narrowest blur that brings out the histogram's peaks. A wider one would erase thin phases."""
     ndim = scans[0].mask.ndim
     steps = np.ones(ndim) if spacing is None else np.divide(spacing, min(spacing))
@@ -44,7 +47,7 @@ def smoothing_variances(scans: Sequence[Scan], spacing: Sequence[float] | None, 
         # Few independent pixels are left under a wide blur, and chance then makes peaks; it is a last resort.
         if width > _USUAL_WIDEST and (max(scores) > _PLAIN_PEAKS or np.argmax(scores) < len(scores) - 1):
             break
-        scores.append(float(np.mean([_peakedness(own, trial, rng) for own in pieces])))
+        scores.append(float(np.mean([_peakedness(own, trial, phases, rng) for own in pieces])))
     return trials[np.argmax(np.array(scores) >= _ENOUGH * max(scores))]
 
 
@@ -58,13 +61,22 @@ def window_about(pixel: Sequence[int], shape: tuple[int, ...], size: int) -> tup
     return tuple(slice(int(start), int(start) + side) for start, side in zip(corner, sides, strict=True))
 
 
-def _peakedness(scan: Scan, variances: np.ndarray, rng: np.random.Generator) -> float:
-    """How far the entropy of the smoothed histogram falls below that of a Gaussian."""
+def _peakedness(scan: Scan, variances: np.ndarray, phases: int, rng: np.random.Generator) -> float:
+    """How far the entropy of the smoothed histogram falls below that of a Gaussian.
+
+    Many phases make a flat outline, which is far from Gaussian before any peak shows. Then only detail counts.
+    """
     points = sample_points(blurred(scan.values[:1], variances, scan.mask), scan.mask, 4000, rng)
     values = points.values[0] - np.average(points.values[0], weights=points.weights)
     sd = np.sqrt(np.average(values**2, weights=points.weights)) + 1e-12
-    masses = np.bincount(np.clip(values / (0.2 * sd) + 40, 0, 80).astype(int), points.weights / points.weights.sum())
-    return float(np.log(2 * np.pi * np.e / 0.2**2) / 2 - special.entr(masses).sum())
+
+    def entropy(step: float) -> float:
+        bins = (np.clip(values / sd + 8, 0, 16) / step).astype(int)
+        return float(special.entr(np.bincount(bins, points.weights / points.weights.sum())).sum() + np.log(step))
+
+    if phases > FEW_PHASES:
+        return entropy(3.5 / phases) - entropy(0.5 / phases)
+    return float(np.log(2 * np.pi * np.e) / 2) - entropy(0.2)
 
 
 def smoothed(scan: Scan, variances: np.ndarray) -> np.ndarray:

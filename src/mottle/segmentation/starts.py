@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+FEW_PHASES = 6
 _CELLS = 128
 _RESTARTS = 8
 _ITERATIONS = 40
@@ -64,16 +65,19 @@ def gather(values: np.ndarray, weights: np.ndarray) -> Cells:
     return Cells(centres, masses / masses.sum(), float(variance) + 1e-9)
 
 
-def count_peaks(values: np.ndarray, weights: np.ndarray) -> int:
-    """How many peaks the histogram of values, (C, n), has in the channel that shows the most."""
+def _peaks(values: np.ndarray, weights: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
+    """The places of a histogram's peaks, and the log of how far each stands above its valleys."""
     from scipy import signal  # slow to import
 
-    counts = [1]
-    for channel in values[:3]:
-        masses = np.histogram(channel, _CELLS, weights=weights / max(weights.sum(), 1e-9))[0]
-        height = np.log(np.pad(ndimage.gaussian_filter1d(masses, 1.5, mode="constant"), 1) + 5e-4)
-        counts.append(len(signal.find_peaks(height, prominence=0.25)[0]))
-    return max(counts)
+    masses, edges = np.histogram(values, _CELLS, weights=weights / max(weights.sum(), 1e-9))
+    height = np.log(np.pad(ndimage.gaussian_filter1d(masses, smoothing, mode="constant"), 1) + 5e-4)
+    at, found = signal.find_peaks(height, prominence=0)
+    return (edges[at - 1] + edges[at]) / 2, found["prominences"]
+
+
+def count_peaks(values: np.ndarray, weights: np.ndarray) -> int:
+    """How many peaks the histogram of values, (C, n), has in the channel that shows the most."""
+    return max(1, *(int(np.sum(_peaks(channel, weights, 1.5)[1] > 0.25)) for channel in values[:3]))
 
 
 def propose(cells: Cells, phases: int, rng: np.random.Generator) -> list[Mixture]:
@@ -85,6 +89,11 @@ def propose(cells: Cells, phases: int, rng: np.random.Generator) -> list[Mixture
         candidate = refine(cells, levels, iterations=0)[0]
         if not any(_alike(cells, candidate, other) for other in candidates):
             candidates.append(candidate)
+    if phases > FEW_PHASES and cells.centres.shape[1] == 1:
+        # Among many levels least squares hardly cares where each lies, but the peaks do.
+        places, heights = _peaks(cells.centres[:, 0], cells.masses, 1)
+        if len(places) >= phases:
+            candidates.append(refine(cells, places[np.argsort(-heights)[:phases], None], iterations=0)[0])
     return candidates
 
 

@@ -30,9 +30,11 @@ class Survey:
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, scans: Sequence[Scan], spacing: Sequence[float] | None, rng: np.random.Generator) -> "Survey":
+    def of(
+        cls, scans: Sequence[Scan], spacing: Sequence[float] | None, rng: np.random.Generator, phases: int = 2
+    ) -> "Survey":
         none = [Shading.none(len(scans[0].values))] * len(scans)
-        return cls(scans, none, sketch.smoothing_variances(scans, spacing, rng), rng)
+        return cls(scans, none, sketch.smoothing_variances(scans, spacing, rng, phases), rng)
 
     def under(self, shadings: Sequence[Shading]) -> "Survey":
         return replace(self, shadings=shadings) if any(shadings) or any(self.shadings) else self
