@@ -104,7 +104,7 @@ print(used.ru_maxrss * (1 if sys.platform == "darwin" else 1024), used.ru_utime 
 """
 
 
-def run_both_ways(seed=11):
+def run_both_ways(seed=23):
     bands = [f"{near}" if near == far else f"{near}–{far}" for near, far in DISTANCES]
     heading = ["Whole, % wrong", "Blocks, % wrong", "Ratio", *(f"At {band}" for band in bands), "Interval ratio"]
     print_table([f"{SIDE}³ in blocks of {BLOCK}³", *heading, "Whole, CPU s", "Blocks, CPU s"], both_ways(seed))
