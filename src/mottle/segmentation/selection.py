@@ -9,6 +9,7 @@ from mottle.inputs import MAX_PHASES
 from mottle.segmentation import starts
 from mottle.segmentation.evidence import FINEST, weigh
 from mottle.segmentation.fitting import Fit, Learner, without
+from mottle.segmentation.model import Model
 from mottle.segmentation.regimes import has_structure, may_hide_a_phase, varies_within_phases
 
 # Starting levels, with the row of the phase that owns each.
@@ -16,6 +17,7 @@ Start = tuple[starts.Mixture, np.ndarray]
 
 _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
 _SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
+_SMOOTH_NOISE, _LEAST_GAP = 0.35, 3
 _MILD_WANDER = 0.1
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _GAIN_FROM_WANDER = 0.2
@@ -24,6 +26,12 @@ _GAIN_FROM_CUTTING_NOISE = 0.05  # what slicing smooth noise into levels can see
 
 def unguided_starts(cells: starts.Cells, phases: int, rng: np.random.Generator) -> list[Start]:
     return [(mixture, np.arange(phases)) for mixture in starts.propose(cells, phases, rng)]
+
+
+def _slices_noise(model: Model) -> bool:
+    """Whether two levels are so close that smooth noise alone would wander between them."""
+    smooth = model.correlation is not None and model.correlation.between_neighbours() > _SMOOTH_NOISE
+    return smooth and model.gaps().min() < _LEAST_GAP * np.sqrt(model.variances.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +102,7 @@ class Selector:
             gain = (phases - chosen) * (_LEAST_GAIN + _GAIN_FROM_WANDER * fit.model.wander * uneven)
             gain += _GAIN_FROM_CUTTING_NOISE * (chosen == 1)
             too_many = uneven and phases > peaks + (fit.model.wander < _MILD_WANDER)
+            too_many |= phases > peaks and _slices_noise(fit.model)
             if phases == 1:
                 must_grow = uneven or has_structure(self.learner.scans)
             elif must_grow or (lengths[phases] < lengths[chosen] - gain and not too_many):
