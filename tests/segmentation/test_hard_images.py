@@ -89,6 +89,13 @@ def test_a_rare_phase_is_found(shape):
     assert segment(porous(0.005, 20, shape)[0]).fractions.value[0] == pytest.approx(0.005, rel=0.2)
 
 
+@pytest.mark.parametrize("seed", [112, 127, 142])
+def test_a_rare_phase_is_not_taken_for_a_runaway_level(seed):
+    """Smoothing all but hides these pores, so their true level lies far outside the smoothed range."""
+    result = segment(porous(0.005, 20, (160, 160), seed)[0])
+    assert result.fractions.value[0] == pytest.approx(0.005, rel=0.2) and not result.warnings
+
+
 @pytest.mark.parametrize("phases", [2, 3, 5])
 def test_the_number_of_phases_is_found_with_its_evidence(phases):
     rng = np.random.default_rng(phases)

@@ -15,7 +15,7 @@ from mottle.segmentation.starts import Mixture
 
 _LEAST_WANDER = 0.025
 _LEAST_VARIATION = 0.04  # this and the other variations are in units of the contrast
-_MOST_VARIATION, _MOST_IF_SMEARED = 0.2, 0.1
+_MOST_VARIATION, _MOST_IF_SMEARED = 0.2, 0.06
 _SMEARED = 2.3**2
 _HEAVY_TAILS = 0.5
 _LEAST_KEPT = 0.4
@@ -44,8 +44,8 @@ def too_faint(fit: Fit, learner: Learner, start: Mixture, rng: np.random.Generat
     model, noise = fit.model, np.sqrt(fit.model.variances.mean())
     if len(start.levels) == 1:
         return False
-    low, high = min(own.min() for own in learner.smooth), max(own.max() for own in learner.smooth)
-    runaway = model.levels.min() < low - (high - low) or model.levels.max() > high + (high - low)
+    low, high = min(own.values.min() for own in learner.scans), max(own.values.max() for own in learner.scans)
+    runaway = model.levels.min() < low - (high - low) / 4 or model.levels.max() > high + (high - low) / 4
     if len(model.levels) == len(start.levels) and not runaway:
         strength = noise / model.gaps().max()
         faded = strength > _FAINT or (strength > _STRONG_NOISE / 2 and _strays_from_filter(fit, learner, start))

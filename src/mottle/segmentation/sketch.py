@@ -15,6 +15,7 @@ _POINTS = 24_000
 _LEAST_POINTS = 1000
 _WIDTHS = 0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0, 6.0
 _USUAL_WIDEST, _PLAIN_PEAKS = 2.5, 0.15
+_CHANCE_PEAKS = 3  # nats, over the number of independent pixels
 _ENOUGH = 0.65
 _PIECES, _PIECE_SIZE = 4, 2**15
 
@@ -47,7 +48,10 @@ def smoothing_variances(
         # Few independent pixels are left under a wide blur, and chance then makes peaks; it is a last resort.
         if width > _USUAL_WIDEST and (max(scores) > _PLAIN_PEAKS or np.argmax(scores) < len(scores) - 1):
             break
-        scores.append(float(np.mean([_peakedness(own, trial, phases, rng) for own in pieces])))
+        chance = (
+            _CHANCE_PEAKS * np.sqrt(4 * np.pi * trial).clip(1).prod() / pieces[0].mask.size * (width > _USUAL_WIDEST)
+        )
+        scores.append(float(np.mean([_peakedness(own, trial, phases, rng) for own in pieces]) - chance))
     return trials[np.argmax(np.array(scores) >= _ENOUGH * max(scores))]
 
 
