@@ -13,7 +13,6 @@ from mottle.segmentation.stored import Fitted
 
 _LEAST_SEPARATION = 3.5  # in standard deviations of the variation within a phase
 _PATCHINESS = 2.0
-_FAR_SHARE = 0.2
 
 
 def diagnose_fit(fitted: Fitted, scans: Sequence[Scan], labels: Labels, rng: np.random.Generator) -> Iterator[Notice]:

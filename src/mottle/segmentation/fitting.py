@@ -56,12 +56,15 @@ class Learner:
     prior: Prior
     options: Options
 
+    def thresholded(self, mixture: Mixture, owners: np.ndarray) -> Labels:
+        return [first_labels(*own, mixture, owners) for own in zip(self.scans, self.smooth, strict=True)]
+
     def start(self, mixture: Mixture, owners: np.ndarray, rng: np.random.Generator, width: float = _FIRST_BLUR) -> Fit:
         ndim = self.scans[0].mask.ndim
         blur = self.options.blur_variances(ndim) or (width * (len(owners) > 1),) * ndim
         variances = np.full(mixture.levels.shape, mixture.variance)
         model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), self.prior, blur)
-        labels = [first_labels(*own, mixture, owners) for own in zip(self.scans, self.smooth, strict=True)]
+        labels = self.thresholded(mixture, owners)
         model = fit_noise(self.scans, model, labels, self.options, rng, limit=2)
         if ndim == 3 and self.options.smoothness is None and model.contrast():
             softer = np.interp(np.sqrt(model.variances.mean()) / model.contrast(), *_SOFTER_IN_NOISE)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from mottle.segmentation import starts
-from mottle.segmentation.fitting import Fit, Learner, first_labels
+from mottle.segmentation.fitting import Fit, Learner
 from mottle.segmentation.imaging import fit_noise, interiors
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options
@@ -56,7 +56,7 @@ def tempered_fit(
     learner: Learner, mixture: starts.Mixture, owners: np.ndarray, guided: bool, rng: np.random.Generator
 ) -> Fit:
     scans, prior = learner.scans, learner.prior
-    labels = [first_labels(*own, mixture, owners) for own in zip(scans, learner.smooth, strict=True)]
+    labels = learner.thresholded(mixture, owners)
     if learner.options.smoothness is None:
         prior = taut(Prior(prior.shells, prior_of_shapes(labels, prior.shells, len(owners), rng)[0]), _MOST_REFUND)
     variances = np.full(mixture.levels.shape, mixture.variance)
@@ -83,7 +83,7 @@ def filtered_fit(
     learner: Learner, mixture: starts.Mixture, owners: np.ndarray, smoothing: np.ndarray, rng: np.random.Generator
 ) -> Fit:
     """For a faint image: its pixels are read through the blur that brought out its phases."""
-    labels = [first_labels(*own, mixture, owners) for own in zip(learner.scans, learner.smooth, strict=True)]
+    labels = learner.thresholded(mixture, owners)
     variances, sharp = np.full(mixture.levels.shape, mixture.variance), (0.0,) * len(smoothing)
     model = Model(mixture.levels, variances, owners, np.zeros(len(owners)), learner.prior, sharp, tempering=1)
     model = fit_noise(learner.scans, model, labels, learner.options, rng, limit=1)
