@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.support import specimens
 from benchmarks.support.timing import print_table, seconds, uniform_seconds
+from mottle.core.lattice import neighbour_shells
 from mottle.engine import Chain, Target, parameters_of, priors_of
-from mottle.lattice import neighbour_shells
 
 CASES = [
     *(((side, side), 3, 1) for side in (64, 512, 4096)),

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from mottle.core.lattice import pair_slices
 from mottle.engine import Plan, Workers, run
 from mottle.engine.chain import Piece
-from mottle.lattice import pair_slices
 
 WORD = 2**32 - 1
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from mottle.image import Image
+from mottle.core.image import Image
+from mottle.core.records import Convergence, Estimate, Phase
 from mottle.measure.grid import Grid
 from mottle.measure.rehearsal import Rehearsal
-from mottle.records import Convergence, Estimate, Phase
 from mottle.result import Result
 
 

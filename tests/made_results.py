@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mottle.image import Image
-from mottle.inputs import as_image
-from mottle.records import Convergence, Estimate, Notice, Phase
+from mottle.core.image import Image
+from mottle.core.records import Convergence, Estimate, Notice, Phase
+from mottle.core.validation import as_image
 from mottle.result import Result
 
 

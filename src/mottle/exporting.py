@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.io.maps import Map, map_suffix, write_map
 from mottle.io.staging import check_vacant, staged
 from mottle.saving import distinctly_named

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.records import Convergence, Estimate, Notice, Phase
 from mottle.io.formats import open_file
 from mottle.io.lazy import require_extra
 from mottle.io.limits import check_fits, refusing
@@ -17,7 +18,6 @@ from mottle.io.source import Request
 from mottle.io.staging import SEAL
 from mottle.io.text import read_json
 from mottle.measure.rehearsal import Rehearsal
-from mottle.records import Convergence, Estimate, Notice, Phase
 from mottle.result import Result
 
 
@@ -90,9 +90,9 @@ def _in_blocks(
     paths: Mapping[str, Path], sums: Mapping[str, np.ndarray], image: Image, shape: tuple[int, ...], shared: Any
 ) -> Result:
     require_extra(f"{paths['segmented']} is a Zarr store, which needs an extra", "dask", "zarr")
+    from mottle.blocks.totals import Totals
+    from mottle.blocks.workspace import Stores
     from mottle.volume_result import VolumeResult
-    from mottle.volumes.totals import Totals
-    from mottle.volumes.workspace import Stores
 
     stores = Stores(paths["segmented"].resolve(), paths["probabilities"].resolve())
     result = VolumeResult.open(stores, Totals(sums), image, **shared)

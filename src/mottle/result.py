@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.image import Image
-from mottle.inputs import whole_number
+from mottle.core.image import Image
+from mottle.core.records import Convergence, Estimate, Notice, Phase
+from mottle.core.validation import whole_number
 from mottle.measure import curves, custom, regions
 from mottle.measure.calibration import Z95
 from mottle.measure.evidence import Evidence
@@ -19,7 +20,6 @@ from mottle.measure.material import Field, Specimen
 from mottle.measure.rehearsal import Rehearsal
 from mottle.measure.sampling import sampling
 from mottle.measure.surfaces import Surfaces, surfaces
-from mottle.records import Convergence, Estimate, Notice, Phase
 from mottle.report import table, wording
 from mottle.report.views import Views
 

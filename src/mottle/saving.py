@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from mottle import __version__
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.progress import Progress, silent
 from mottle.io.maps import Map, map_suffix, write_label_stack, write_map
 from mottle.io.staging import SEAL, STORE, check_vacant, staged
 from mottle.io.text import plain, write_csv, write_json
-from mottle.progress import Progress, silent
 from mottle.report.page import render
 from mottle.report.summary import pooled_summary, summary_of
 from mottle.report.table import Row, measurement_rows

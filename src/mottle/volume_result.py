@@ -11,9 +11,13 @@ import dask.array as da
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.errors import InputError
-from mottle.image import Image
-from mottle.inputs import whole_number
+from mottle.blocks import ngff
+from mottle.blocks.showing import VolumeViews
+from mottle.blocks.totals import Totals
+from mottle.blocks.workspace import Stores
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.validation import whole_number
 from mottle.io.lazy import LazyArray, Window
 from mottle.measure import curves
 from mottle.measure.material import Field, Specimen
@@ -21,10 +25,6 @@ from mottle.measure.surfaces import Surfaces
 from mottle.report import wording
 from mottle.report.views import Views
 from mottle.result import Result
-from mottle.volumes import ngff
-from mottle.volumes.showing import VolumeViews
-from mottle.volumes.totals import Totals
-from mottle.volumes.workspace import Stores
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

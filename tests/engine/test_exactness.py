@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from mottle.core.lattice import neighbour_shells
 from mottle.engine import Chain, Target, parameters_of, priors_of
-from mottle.lattice import neighbour_shells
 
 LIMIT = 5  # standard errors
 

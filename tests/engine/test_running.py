@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mottle.core.lattice import nearest_neighbours, neighbour_shells
 from mottle.engine import Chain, Plan, Target, Workers, parameters_of, priors_of, run
 from mottle.engine.convergence import convergence_notices, diagnose
 from mottle.engine.layout import Layout
 from mottle.kernels.records import OUTSIDE
-from mottle.lattice import nearest_neighbours, neighbour_shells
 
 
 def chains_on(shapes, count, coupled=False, smoothness=((), (), ())):

@@ -18,7 +18,7 @@ from mottle.potts.partition.cache import VARIABLE
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# Its examples need gigabytes of voxels and a cluster, so they are only parsed. tests/volumes runs small ones.
+# Its examples need gigabytes of voxels and a cluster, so they are only parsed. tests/blocks runs small ones.
 TOO_LARGE = ROOT / "docs" / "volumes.md"
 MODULES = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy import fft, linalg, stats
 
 from mottle import gmrf
+from mottle.core.filters import blurred, point_spread, transfer
+from mottle.core.lattice import neighbour_shells
 from mottle.engine import Chain, Target, parameters_of
-from mottle.lattice import neighbour_shells
-from mottle.observation.blur import blurred, point_spread, transfer
 from mottle.observation.clipping import draw_beyond, saturated
 from mottle.observation.coupling import Coupling
 from mottle.observation.noise import Correlation, Correlogram

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from mottle import InputError, potts
+from mottle.core.lattice import nearest_neighbours
 from mottle.engine import Chain, Target, parameters_of
 from mottle.kernels.clusters import link, paint, stitch
-from mottle.lattice import nearest_neighbours
 from mottle.potts.clusters import ClusterChain, move_clusters
 from mottle.potts.graph import with_free_edges
 

@@ -8,8 +8,8 @@ from exact import all_labellings, log_prior
 from scipy import special, stats
 
 from mottle import potts
+from mottle.core.lattice import nearest_neighbours
 from mottle.engine import Workers
-from mottle.lattice import nearest_neighbours
 from mottle.potts.clusters import move_clusters
 from mottle.potts.graph import Graph
 from mottle.potts.scene import Scene

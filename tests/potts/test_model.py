@@ -7,7 +7,7 @@ from exact import all_labellings, log_prior, marginals
 from scipy import ndimage
 
 from mottle import InputError, potts
-from mottle.lattice import nearest_neighbours
+from mottle.core.lattice import nearest_neighbours
 
 QUICK = {"draws": 300, "warmup": 200, "chains": 2, "rng": 0}
 

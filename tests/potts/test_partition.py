@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import integrate, ndimage, special
 
 from mottle import InputError, potts
-from mottle.lattice import nearest_neighbours
+from mottle.core.lattice import nearest_neighbours
 from mottle.potts.clusters import ClusterChain
 from mottle.potts.graph import Graph, with_free_edges
 from mottle.potts.partition import cache, methods, standins

@@ -10,7 +10,7 @@ import subprocess
 import handmade
 import pytest
 
-from mottle.records import Notice
+from mottle.core.records import Notice
 from mottle.report.page import render
 
 CHROMIUM = shutil.which("chromium")

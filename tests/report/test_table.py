@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from mottle.records import Estimate
+from mottle.core.records import Estimate
 from mottle.report import wording
 from mottle.report.page import render
 from mottle.report.summary import pooled_summary, summary_of

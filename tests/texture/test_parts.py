@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from mosaics import FIELDS, mosaic
 from scipy import ndimage, stats
 
+from mottle.core.validation import as_image
+from mottle.evidence.texture import descent, predictors, pyramid
+from mottle.evidence.texture.labelling import best_labels
+from mottle.evidence.texture.layers import Filters, Layer
+from mottle.evidence.texture.plain import PlainModel
+from mottle.evidence.texture.scene import Scene
 from mottle.gmrf import GMRF
-from mottle.inputs import as_image
-from mottle.texture import descent, predictors, pyramid
-from mottle.texture.labelling import best_labels
-from mottle.texture.layers import Filters, Layer
-from mottle.texture.plain import PlainModel
-from mottle.texture.scene import Scene
 
 quick = settings(derandomize=True, max_examples=25, deadline=None)
 shapes = st.lists(st.integers(1, 13), min_size=2, max_size=3).map(tuple)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.records import Estimate, Phase
 from mottle.measure.material import Specimen, difference, pooled
-from mottle.records import Estimate, Phase
 from mottle.report import wording
 from mottle.result import Result
 

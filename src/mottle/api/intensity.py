@@ -7,17 +7,17 @@ from typing import Any
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from mottle import inputs
 from mottle.api.placing import Folder, Given, Pixels, Running
+from mottle.blocks.budget import NO_MAPS_IN_BLOCKS
+from mottle.core import validation
+from mottle.core.image import Image
+from mottle.core.progress import Progress, reporting
 from mottle.engine import Workers
-from mottle.image import Image
-from mottle.progress import Progress, reporting
 from mottle.result import Result
 from mottle.segmentation.guidance import check_guidance
 from mottle.segmentation.options import Options
 from mottle.segmentation.pipeline import Job
 from mottle.segmentation.stored import Fitted
-from mottle.volumes.budget import NO_MAPS_IN_BLOCKS
 
 
 def segment(
@@ -32,7 +32,7 @@ def segment(
     prior: ArrayLike | None = None,
     names: Sequence[str] | None = None,
     options: Options | None = None,
-    rng: inputs.Seed = None,
+    rng: validation.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
     memory: int | str | None = None,
@@ -101,7 +101,7 @@ def segment_jointly(
     prior: Sequence[ArrayLike | None] | None = None,
     names: Sequence[str] | None = None,
     options: Options | None = None,
-    rng: inputs.Seed = None,
+    rng: validation.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
     memory: int | str | None = None,
@@ -132,7 +132,9 @@ def _segment(
     given: Given, running: Running, phases: Any, scribbles: Any, means: Any, prior: Any, names: Any
 ) -> list[Result]:
     guidance = check_guidance([given.specimen()], phases, None, means, None, names)
-    maps = [inputs.one_each(own, len(given.images), name) for name, own in (("scribbles", scribbles), ("prior", prior))]
+    maps = [
+        validation.one_each(own, len(given.images), name) for name, own in (("scribbles", scribbles), ("prior", prior))
+    ]
     obstacle = NO_MAPS_IN_BLOCKS if any(own is not None for each in maps for own in each) else None
     if blocking := running.blocking(given, guidance.phases, obstacle):
         return [running.in_blocks(given.volume(), blocking, lambda fitting: fitting.learn(guidance))]
@@ -144,7 +146,7 @@ def _segment(
 
 @contextmanager
 def _job(images: Sequence[Image], running: Running) -> Iterator[Job]:
-    seed, threads = inputs.seed_of(running.rng), inputs.thread_count(running.threads)
+    seed, threads = validation.seed_of(running.rng), validation.thread_count(running.threads)
     # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
     with Workers(threads) as workers, reporting(running.progress) as report, threadpool_limits(1, "blas"):
         yield Job(images, running.options, seed, workers, report)

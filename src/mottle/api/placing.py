@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from mottle import inputs
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.blocks import budget
+from mottle.core import validation
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.progress import Progress, reporting
 from mottle.io import read_image, read_mask
 from mottle.io.lazy import LazyArray, Window, is_lazy
-from mottle.progress import Progress, reporting
 from mottle.result import Result
 from mottle.segmentation.options import Options
-from mottle.volumes import budget
 
 if TYPE_CHECKING:
-    from mottle.volumes.fitting import Fitting, Shared
+    from mottle.blocks.fitting import Fitting, Shared
 
 Folder = str | PathLike[str]
 # An array of NumPy, Zarr, Dask or HDF5; an `Image`; or a path.
@@ -40,17 +40,19 @@ class Given:
         if not isinstance(images, Sequence) or isinstance(images, str) or not images:
             raise InputError("The images must be given as a list of at least one.")
         found = [_as_given(image, channel_axis, memory) for image in images]
-        masks = zip(inputs.one_each(mask, len(images), "mask"), found, strict=True)
+        masks = zip(validation.one_each(mask, len(images), "mask"), found, strict=True)
         return cls(found, [read_mask(own, image) if _is_path(own) else own for own, image in masks], spacing)
 
     def in_memory(self) -> list[Image]:
-        return inputs.as_images(self.images, self.masks, self.spacing, None)
+        return validation.as_images(self.images, self.masks, self.spacing, None)
 
     def specimen(self) -> Image:
         """A checked, blank and small image like the first, on which options can be checked."""
         image = self.images[0]
         shape = [size if axis == image.channel_axis else min(size, 2) for axis, size in enumerate(image.data.shape)]
-        return inputs.as_image(replace(image, data=np.zeros(shape, image.data.dtype), mask=None), None, self.spacing)
+        return validation.as_image(
+            replace(image, data=np.zeros(shape, image.data.dtype), mask=None), None, self.spacing
+        )
 
     def volume(self) -> Image:
         """The first image, checked but unread, with one mask."""
@@ -62,7 +64,7 @@ class Given:
                 raise InputError(f"The mask has shape {own.shape}, but the image has shape {shape}.")
 
         def usable(window: Window) -> np.ndarray:
-            parts = [inputs.numeric(own[window], "The mask") for own in masks]
+            parts = [validation.numeric(own[window], "The mask") for own in masks]
             return np.logical_and.reduce([(part != 0) & (part == part) for part in parts])
 
         mask: Any = LazyArray(shape, np.dtype(bool), usable, shape) if masks else None
@@ -74,7 +76,7 @@ class Running:
     """The keywords that say how a job is to run."""
 
     options: Options
-    rng: inputs.Seed
+    rng: validation.Seed
     threads: int | None
     progress: bool | Progress
     memory: int | str | None
@@ -94,12 +96,12 @@ class Running:
 
     def in_blocks(self, volume: Image, blocking: budget.Blocking, fit: Callable[["Fitting"], "Shared"]) -> Result:
         # These bring Dask and Zarr with them.
+        from mottle.blocks.running import VolumeJob
+        from mottle.blocks.scheduling import connected
+        from mottle.blocks.workspace import opened, seed_in
         from mottle.volume_result import VolumeResult
-        from mottle.volumes.running import VolumeJob
-        from mottle.volumes.scheduling import connected
-        from mottle.volumes.workspace import opened, seed_in
 
-        threads = inputs.thread_count(self.threads)
+        threads = validation.thread_count(self.threads)
         with (
             connected(self.scheduler) as scheduler,
             opened(self.workspace) as folder,
@@ -121,7 +123,7 @@ def _as_given(source: Any, channel_axis: int | None, memory: Any) -> Image:
     image = source if isinstance(source, Image) else Image(source)
     data, axis = _array(image.data, "The image"), image.channel_axis if channel_axis is None else channel_axis
     if axis is not None:
-        axis = inputs.whole_number(axis, "channel_axis", -len(data.shape), len(data.shape) - 1) % len(data.shape)
+        axis = validation.whole_number(axis, "channel_axis", -len(data.shape), len(data.shape) - 1) % len(data.shape)
     if not all(isinstance(size, int | np.integer) for size in data.shape):
         raise InputError("The image's shape is unknown; call compute_chunk_sizes() on the Dask array first.")
     image = replace(image, data=data, channel_axis=axis)
@@ -131,7 +133,7 @@ def _as_given(source: Any, channel_axis: int | None, memory: Any) -> Image:
 
 
 def _array(values: Any, name: str) -> Any:
-    return values if is_lazy(values) or np.ma.isMaskedArray(values) else inputs.numeric(values, name)
+    return values if is_lazy(values) or np.ma.isMaskedArray(values) else validation.numeric(values, name)
 
 
 def _is_path(source: Any) -> bool:

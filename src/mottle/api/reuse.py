@@ -7,12 +7,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from mottle import inputs
 from mottle.api.intensity import apply_intensities
 from mottle.api.placing import Folder, Given, Pixels, Running
-from mottle.errors import InputError
+from mottle.core import validation
+from mottle.core.errors import InputError
+from mottle.core.progress import Progress
 from mottle.io import read_json
-from mottle.progress import Progress
 from mottle.result import Result
 from mottle.segmentation.options import Options
 
@@ -32,7 +32,7 @@ def apply_jointly(
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
     options: Options | None = None,
-    rng: inputs.Seed = None,
+    rng: validation.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
     memory: int | str | None = None,

@@ -9,23 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from mottle import inputs
 from mottle.api.placing import Given
+from mottle.core import validation
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.progress import Progress, portion, reporting
 from mottle.engine import Workers
-from mottle.errors import InputError
+from mottle.evidence.texture.examples import Examples, check_size
+from mottle.evidence.texture.learning import Options, learn
+from mottle.evidence.texture.model import MAX_LEVELS, Model
+from mottle.evidence.texture.notices import notices_of
+from mottle.evidence.texture.scene import MAX_COMPONENTS, Scene
+from mottle.evidence.texture.segmenting import GreyLevels, Segmentation, segment_scene
+from mottle.evidence.texture.stored import Fitted
 from mottle.gmrf import GMRF
-from mottle.image import Image
 from mottle.io.limits import available_memory, size_text
-from mottle.progress import Progress, portion, reporting
 from mottle.result import Result
 from mottle.segmentation.preparing import without_padding
-from mottle.texture.examples import Examples, check_size
-from mottle.texture.learning import Options, learn
-from mottle.texture.model import MAX_LEVELS, Model
-from mottle.texture.notices import notices_of
-from mottle.texture.scene import MAX_COMPONENTS, Scene
-from mottle.texture.segmenting import GreyLevels, Segmentation, segment_scene
-from mottle.texture.stored import Fitted
 
 _SCALES = (1, 2, 4, 8, 16)
 
@@ -63,7 +63,7 @@ def segment_texture_jointly(
     scale: int = 1,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
-    rng: inputs.Seed = None,
+    rng: validation.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
 ) -> list[Result]:
@@ -90,13 +90,17 @@ def segment_texture_jointly(
     list of Result
         One for each image.
     """
-    checked, seed = _checked(images, mask, spacing, channel_axis), inputs.seed_of(rng)
+    checked, seed = _checked(images, mask, spacing, channel_axis), validation.seed_of(rng)
     examples = Examples.of(checked, classes, scribbles, textures, channel_axis)
     options, generator = _options(checked, examples, method, levels, scale), np.random.default_rng(seed)
     _check_memory(checked, len(examples.labels))
     checked = [_unpadded(image, own) for image, own in zip(checked, examples.painted, strict=True)]
     # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
-    with Workers(inputs.thread_count(threads)) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
+    with (
+        Workers(validation.thread_count(threads)) as workers,
+        reporting(progress) as report,
+        threadpool_limits(1, "blas"),
+    ):
         model, scenes = learn(checked, examples, options, generator, portion(report, 0, 0.5))
         top = min(model.top if options.levels is None else options.levels, len(model.view.pyramid.blocks) - 1)
         found = _segment(scenes, model, top, generator, workers, portion(report, 0.5, 1))
@@ -114,18 +118,22 @@ def apply_textures(
     mask: Sequence[ArrayLike | None] | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
-    rng: inputs.Seed = None,
+    rng: validation.Seed = None,
     threads: int | None = None,
     progress: bool | Progress = False,
 ) -> list[Result]:
     """Segment new images with the `model` of an earlier result, which is not refitted."""
-    checked, seed = _checked(images, mask, spacing, channel_axis), inputs.seed_of(rng)
+    checked, seed = _checked(images, mask, spacing, channel_axis), validation.seed_of(rng)
     fitted = Fitted.from_mapping(model, checked)
     check_size(checked, "The image")
     _check_memory(checked, len(fitted.labels))
     checked = [without_padding(image) for image in checked]
     scenes = [Scene(image, fitted.model.view) for image in checked]
-    with Workers(inputs.thread_count(threads)) as workers, reporting(progress) as report, threadpool_limits(1, "blas"):
+    with (
+        Workers(validation.thread_count(threads)) as workers,
+        reporting(progress) as report,
+        threadpool_limits(1, "blas"),
+    ):
         found = _segment(scenes, fitted.model, fitted.levels, np.random.default_rng(seed), workers, report)
     grey = GreyLevels.of(checked, found, len(fitted.labels))
     return _results(checked, found, grey, fitted, model, {"seed": seed, "applied": True})
@@ -136,13 +144,13 @@ def _options(images: Sequence[Image], examples: Examples, method: Any, levels: A
         method = "gmrf" if examples.source == "fields" and scale == 1 else "rich"
     if method not in ("rich", "gmrf"):
         raise InputError(f"method must be 'rich' or 'gmrf', not {method!r}.")
-    if (scale := inputs.whole_number(scale, "scale", 1)) not in _SCALES:
+    if (scale := validation.whole_number(scale, "scale", 1)) not in _SCALES:
         raise InputError(f"scale must be one of {_SCALES}, not {scale}.")
     if scale > 1 and min(sorted(image.shape)[-2] for image in images) < 32 * scale:
         raise InputError(f"The image is too small for scale {scale}, which needs two sides of {32 * scale} or more.")
     if scale > 1 and method == "gmrf":
         raise InputError("The method 'gmrf' has no scale: its fields describe single pixels.")
-    return Options(method, None if levels is None else inputs.whole_number(levels, "levels", 0, MAX_LEVELS), scale)
+    return Options(method, None if levels is None else validation.whole_number(levels, "levels", 0, MAX_LEVELS), scale)
 
 
 def _unpadded(image: Image, painted: np.ndarray | None) -> Image:

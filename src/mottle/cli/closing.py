@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from mottle.cli.tables import printable, show_table
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.measure.material import pooled
 from mottle.report import wording
 from mottle.result import Result

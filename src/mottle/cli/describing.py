@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.io.lazy import pieces
 
 _PIECE_BYTES = 2**26

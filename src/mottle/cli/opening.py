@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from mottle.blocks.budget import NO_MAPS_IN_BLOCKS, choose, pixel_bytes
 from mottle.cli.options import Files, Inputs, numbers
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.io import read_image, read_mask, read_scribbles
 from mottle.io.limits import memory_budget
-from mottle.volumes.budget import NO_MAPS_IN_BLOCKS, choose, pixel_bytes
 
 _NO_BLOCKS = "Only `segment` and `apply` can run in blocks; use a smaller part"
 

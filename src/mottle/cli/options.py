@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 DEFAULT_SEED = 0
 UNFINISHED = "mottle-unfinished"  # in the output folder, until a run in blocks has been saved

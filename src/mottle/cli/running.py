@@ -11,8 +11,8 @@ from typing import TypeVar
 from rich import progress as bars
 from rich.console import Console
 
+from mottle.core.progress import Progress, silent
 from mottle.kernels.compiling import on_compile
-from mottle.progress import Progress, silent
 
 Outcome = TypeVar("Outcome")
 

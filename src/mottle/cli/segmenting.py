@@ -8,9 +8,9 @@ from mottle.cli.closing import show_results, show_warnings
 from mottle.cli.opening import Opened, open_inputs
 from mottle.cli.options import UNFINISHED, Inputs, LargeRun, Run
 from mottle.cli.running import in_background, showing_progress
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.progress import Progress, portion
 from mottle.io.staging import SEAL, check_vacant
-from mottle.progress import Progress, portion
 from mottle.result import Result
 from mottle.saving import Package, output_names
 

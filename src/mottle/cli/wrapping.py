@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 INTERRUPTED = 130
 

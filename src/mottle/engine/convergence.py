@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mottle.records import Convergence, Notice
+from mottle.core.records import Convergence, Notice
 
 MAX_RHAT = 1.05
 MIN_ESS = 100.0

@@ -11,10 +11,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mottle.core.lattice import Shell
 from mottle.engine.colouring import Shape, find_colouring
 from mottle.kernels.records import STENCIL_ROW, Sites
 from mottle.kernels.simd import LANES
-from mottle.lattice import Shell
 
 _BAND_SITES = 2**14
 _RUN_SITES = 2**11

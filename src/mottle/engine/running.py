@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.progress import Progress, silent
+from mottle.core.records import Convergence
 from mottle.engine.chain import WORK_PER_CALL, Chain
 from mottle.engine.convergence import diagnose
 from mottle.engine.summary import COUNT_LIMIT, Summary, flush, fractions_of
 from mottle.engine.workers import Workers
 from mottle.kernels.records import Trace
-from mottle.progress import Progress, silent
-from mottle.records import Convergence
 
 FRACTION_TOLERANCE = 1e-3
 

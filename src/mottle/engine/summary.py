@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from mottle.core.records import Convergence
 from mottle.engine.chain import Chain
 from mottle.engine.layout import Layout
 from mottle.kernels.records import Trace
-from mottle.records import Convergence
 
 COUNT_LIMIT = 255  # a chain counts visits in bytes
 

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mottle.core.lattice import Shell
 from mottle.engine.layout import Layout
 from mottle.kernels.records import BY_PHASE, FIXED, POOLED, STENCIL_ROW, Evidence, Parameters, Priors
-from mottle.lattice import Shell
 
 Arrays = Sequence[np.ndarray]
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.validation import Seed, numeric, whole_number
 from mottle.gmrf import projection, resolution
 from mottle.gmrf.offsets import Offset, Order, as_array, at_lags, checked, offsets_of
 from mottle.gmrf.symbol import lowest, smallest_side, symbol, to_lags, wide_covariance
-from mottle.inputs import Seed, numeric, whole_number
 
 MAX_LEVELS = 30
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.validation import numeric
 from mottle.gmrf import projection
 from mottle.gmrf.field import GMRF, weights_by_offset
 from mottle.gmrf.moments import Moments
 from mottle.gmrf.offsets import Order, as_array, at_lags, neighbours, offsets_of
-from mottle.inputs import numeric
 
 _METHODS = ("least-squares", "likelihood")
 

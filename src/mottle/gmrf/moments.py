@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.validation import as_image, numeric
 from mottle.gmrf.offsets import Offset, Order, as_array, offsets_of
-from mottle.inputs import as_image, numeric
 
 _CHUNK = 1 << 14
 

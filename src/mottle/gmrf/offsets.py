@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.inputs import whole_number
+from mottle.core.errors import InputError
+from mottle.core.validation import whole_number
 
 MAX_ORDER = 20
 MAX_REACH = 16

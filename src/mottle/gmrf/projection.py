@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.gmrf.offsets import at_lags
 from mottle.gmrf.symbol import lowest, smallest_side, symbol, to_lags, widened
 

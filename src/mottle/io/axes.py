@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.inputs import MAX_CHANNELS, numeric, whole_number
+from mottle.core.errors import InputError
+from mottle.core.records import Notice
+from mottle.core.validation import MAX_CHANNELS, numeric, whole_number
 from mottle.io.calibration import Calibration, required_unit
 from mottle.io.source import Source
-from mottle.records import Notice
 
 
 def squeezed(source: Source) -> Source:

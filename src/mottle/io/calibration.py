@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from mottle.errors import InputError
-from mottle.inputs import METRES
+from mottle.core.errors import InputError
+from mottle.core.validation import METRES
 
 # Each spelling, with the unit that it is reported in and its size in that unit.
 _SPELLINGS = {

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.io.limits import check_fits
 
 # A slice for each axis, with a start and a stop within the array, and no step.

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 MAX_BYTES = 2**40
 MAX_SLICES = 100_000

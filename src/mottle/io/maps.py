@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.report import colours
 
 _MOST_CLASSIC_BYTES = 2**32 - 2**26

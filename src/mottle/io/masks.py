@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.io.lazy import is_lazy
 from mottle.io.overlays import open_overlay
 from mottle.io.parts import can_stay_on_disk, lazy_flags, slice_window, stored_part

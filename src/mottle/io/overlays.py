@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.io.axes import squeezed
 from mottle.io.formats import format_of
 from mottle.io.reading import open_source

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mottle.image import Image
+from mottle.core.image import Image
+from mottle.core.records import Notice
 from mottle.io.axes import arranged, spacing_of
 from mottle.io.databar import rows_above_bar
 from mottle.io.formats import is_store, open_file, split_name
@@ -18,7 +19,6 @@ from mottle.io.parts import Parts, can_stay_on_disk
 from mottle.io.slices import open_slices
 from mottle.io.source import Request, Source
 from mottle.io.viewing import Pixels, shown, upright, without_colour
-from mottle.records import Notice
 
 _SHARE = 0.05
 

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.inputs import thread_count
+from mottle.core.errors import InputError
+from mottle.core.records import Notice
+from mottle.core.validation import thread_count
 from mottle.io.axes import squeezed
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.formats import format_of, guarded, open_file, split_name
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_SLICES
 from mottle.io.source import Request, Source
-from mottle.records import Notice
 
 _NUMBER = re.compile(r"([0-9]+)")
 _MOST_LOG_BYTES = 10**6

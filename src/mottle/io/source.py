@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mottle.core.records import Notice
 from mottle.io.calibration import Calibration
 from mottle.io.lazy import Fetch, Window, sides
-from mottle.records import Notice
 
 
 @dataclass(frozen=True)

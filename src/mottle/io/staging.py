@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 # A folder holds a whole result exactly when it holds this file: it is the first to go and the last to come.
 SEAL = "summary.json"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.io.limits import refusing, size_text
 
 FORMAT = 1

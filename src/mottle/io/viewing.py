@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mottle.core.records import Notice
 from mottle.io.source import Source
-from mottle.records import Notice
 
 # Each Exif orientation as: swap rows and columns, then reverse the rows, then reverse the columns.
 _TURNS = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}

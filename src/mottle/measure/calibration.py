@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.records import Estimate
 from mottle.measure.evidence import Evidence
 from mottle.measure.grid import Grid, ratio
-from mottle.records import Estimate
 
 Z95 = 1.959964
 

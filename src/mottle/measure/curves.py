@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.records import Estimate
 from mottle.kernels.measuring import tally_chords
 from mottle.measure.calibration import Z95, Reading, bounded, calibrated, read_all, widened
 from mottle.measure.evidence import Evidence
 from mottle.measure.grid import Grid, bin_starts, other_axes, ratio
-from mottle.records import Estimate
 
 # The error of a slab's fraction over the spread of its draws, where no rehearsal shows it.
 _UNREHEARSED_INFLATION = 1.5

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.errors import InputError
-from mottle.inputs import numeric
+from mottle.core.errors import InputError
+from mottle.core.records import Estimate
+from mottle.core.validation import numeric
 from mottle.measure.calibration import Z95, Reading, Trial, calibrated, widened
 from mottle.measure.evidence import Evidence
-from mottle.records import Estimate
 
 # The relative sd that the phases' ambiguity brings, taken to be about that of an interface.
 _SENSITIVITY = 0.3

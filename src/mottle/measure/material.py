@@ -8,12 +8,12 @@ from numbers import Real
 import numpy as np
 from scipy.special import stdtrit
 
-from mottle.errors import InputError
-from mottle.inputs import METRES
+from mottle.core.errors import InputError
+from mottle.core.records import Estimate
+from mottle.core.validation import METRES
 from mottle.measure.calibration import bounded, widened, wilson
 from mottle.measure.grid import ratio
 from mottle.measure.sampling import Sampling
-from mottle.records import Estimate
 
 
 @dataclass(frozen=True, eq=False)

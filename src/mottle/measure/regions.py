@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.records import Estimate
 from mottle.kernels.measuring import MASK_CONTACT, join_runs
 from mottle.measure.calibration import Z95, Reading, Trial, bounded, calibrated, part, read, rehearse, widened, wilson
 from mottle.measure.evidence import Evidence
 from mottle.measure.grid import Grid, ratio
-from mottle.records import Estimate
 
 # The relative sd that a phase's ambiguity brings to each of `Regions.statistics`: small particles tend to be lost.
 _SENSITIVITY = (1.3, -1.1, -1.5, -0.5, -0.5, -0.5)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Reading, Trial, bounded, calibrated, each, part, widened
 from mottle.measure.crofton import area, projections
 from mottle.measure.evidence import Evidence
 from mottle.measure.grid import Grid, ratio
-from mottle.records import Estimate
 
 # Lines miss what is thinner than their step. As a share of the further loss at twice the step, that is in theory a
 # third on smooth surfaces and all of it at junctions. These values fit random fields measured on a finer lattice too.

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from mottle.observation.blur import transfer
+from mottle.core.filters import transfer
 from mottle.observation.noise import Correlation
 
 _MAX_REACH = {2: 14, 3: 6}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from mottle.errors import InputError
-from mottle.inputs import numeric
+from mottle.core.errors import InputError
+from mottle.core.validation import numeric
 
 MAX_BETA = 25.0  # three agreeing neighbours then still fit a float32
 MAX_EFFORT = 1e4

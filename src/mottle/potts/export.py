@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mottle import __version__
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

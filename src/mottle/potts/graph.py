@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.inputs import numeric, whole_number
-from mottle.lattice import pair_slices
+from mottle.core.errors import InputError
+from mottle.core.lattice import pair_slices
+from mottle.core.validation import numeric, whole_number
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mottle.core.progress import Progress, portion, reporting, silent
+from mottle.core.records import Convergence
+from mottle.core.validation import Seed, seed_of, thread_count, whole_number
 from mottle.engine import Chain, Plan, Workers, parameters_of, priors_of, run
-from mottle.inputs import Seed, seed_of, thread_count, whole_number
 from mottle.kernels.records import Priors, Trace
 from mottle.potts.checks import MAX_BETA, check_memory, checked_effort, one_a_level, one_of, real_number
 from mottle.potts.clusters import move_clusters
@@ -26,8 +28,6 @@ from mottle.potts.priors import (
 from mottle.potts.scene import Scene
 from mottle.potts.smoothness import Conditional
 from mottle.potts.starts import starting_levels
-from mottle.progress import Progress, portion, reporting, silent
-from mottle.records import Convergence
 
 _TABLE_SHARE = 0.2  # of the progress bar
 

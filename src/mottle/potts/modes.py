@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mottle.core.validation import Seed, seed_of, whole_number
 from mottle.engine import Chain, parameters_of
-from mottle.inputs import Seed, seed_of, whole_number
 from mottle.potts.checks import MAX_BETA, one_of, real_number
 from mottle.potts.priors import known_levels, known_variances
 from mottle.potts.scene import Scene

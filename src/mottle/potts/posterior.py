@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from mottle.core.records import Convergence, Notice
+from mottle.core.validation import Seed, seed_of
 from mottle.engine import Summary
 from mottle.engine.convergence import convergence_notices, diagnose
 from mottle.engine.running import FRACTION_TOLERANCE
-from mottle.inputs import Seed, seed_of
 from mottle.kernels.records import BY_PHASE, FIXED, Priors
 from mottle.potts import export
 from mottle.potts.modes import Search, map_estimate
 from mottle.potts.priors import SUPPORT
 from mottle.potts.scene import Scene
 from mottle.potts.smoothness import Conditional
-from mottle.records import Convergence, Notice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

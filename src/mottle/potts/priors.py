@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.errors import InputError
-from mottle.inputs import MAX_PHASES, numeric, whole_number
+from mottle.core.errors import InputError
+from mottle.core.validation import MAX_PHASES, numeric, whole_number
 from mottle.potts.checks import one_a_level, positive_number, real_number
 
 SUPPORT = 6.0  # the greatest beta that is drawn: the paper's λ = 3

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.lattice import nearest_neighbours, pair_slices
+from mottle.core.validation import as_images
 from mottle.engine import Target
-from mottle.errors import InputError
-from mottle.image import Image
-from mottle.inputs import as_images
-from mottle.lattice import nearest_neighbours, pair_slices
 from mottle.potts.graph import Graph
 
 _LEAST_VARIANCE = 1e-24

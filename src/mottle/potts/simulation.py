@@ -5,15 +5,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mottle.core.errors import InputError
+from mottle.core.lattice import nearest_neighbours
+from mottle.core.progress import Progress, reporting
+from mottle.core.validation import MAX_PHASES, Seed, seed_of, thread_count, whole_number
 from mottle.engine import Chain, Target, Workers, parameters_of
-from mottle.errors import InputError
-from mottle.inputs import MAX_PHASES, Seed, seed_of, thread_count, whole_number
 from mottle.kernels.records import OUTSIDE
-from mottle.lattice import nearest_neighbours
 from mottle.potts.checks import MAX_BETA, check_memory, one_of, real_number
 from mottle.potts.clusters import MAX_SITES, ClusterChain
 from mottle.potts.graph import Graph, with_free_edges
-from mottle.progress import Progress, reporting
 
 _REPORTS = 50
 

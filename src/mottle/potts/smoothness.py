@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.progress import Progress
 from mottle.potts.graph import Graph
 from mottle.potts.partition.table import Table, add
 from mottle.potts.priors import SUPPORT, ConjugatePrior, UniformPrior
-from mottle.progress import Progress
 
 _STEP = 0.01  # of beta, for the curvature of log Z
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import ndimage
 
+from mottle.core.records import Convergence
 from mottle.measure.curves import Curve
-from mottle.records import Convergence
 from mottle.report import wording
 from mottle.report.colours import of_phases
 from mottle.report.quantities import PROFILE_BINS

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mottle.records import Phase
+from mottle.core.records import Phase
 
 # Okabe and Ito's palette. Phases past the eighth repeat it lighter, darker and lighter still.
 _BASE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")

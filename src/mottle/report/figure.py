@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from mottle.errors import InputError
-from mottle.inputs import whole_number
+from mottle.core.errors import InputError
+from mottle.core.validation import whole_number
 from mottle.report import colours, wording
 from mottle.report.pictures import MOST_DOUBT
 

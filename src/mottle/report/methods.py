@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import mottle
+from mottle.core.records import Convergence
 from mottle.engine.convergence import MAX_RHAT
-from mottle.records import Convergence
 from mottle.report import wording
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from mottle.core.records import Estimate
 from mottle.measure.curves import Curve
 from mottle.measure.material import Specimen
-from mottle.records import Estimate
 from mottle.report.wording import length_unit, power
 
 if TYPE_CHECKING:

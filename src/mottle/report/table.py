@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 
+from mottle.core.records import Phase
 from mottle.measure.curves import Curve
 from mottle.measure.material import pooled
-from mottle.records import Phase
 from mottle.report import quantities
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from mottle.image import Image
+from mottle.core.image import Image
+from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import each
-from mottle.records import Estimate, Phase
 
 if TYPE_CHECKING:
     from mottle.result import Result

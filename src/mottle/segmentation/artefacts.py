@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
-from mottle.lattice import edge_pixels, pair_slices
+from mottle.core.lattice import edge_pixels, pair_slices
 from mottle.segmentation.sketch import window_about
 
 _LEAST_BORDER_SHARE = 0.08

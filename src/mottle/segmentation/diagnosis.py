@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import ndimage
 
-from mottle.records import Notice
+from mottle.core.records import Notice
 from mottle.segmentation.imaging import interiors
 from mottle.segmentation.posterior import Labels, residual
 from mottle.segmentation.scan import Scan

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mottle import inputs
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core import validation
+from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.segmentation.scan import Scan
 
 _LEAST_PRIOR = 1e-6
@@ -48,15 +48,17 @@ def check_guidance(
 ) -> Guidance:
     """`scribbles` and `prior` are lists with an entry for each image."""
     strokes = [
-        None if own is None else inputs.as_scribbles(own, image.shape)
-        for image, own in zip(images, inputs.one_each(scribbles, len(images), "scribbles"), strict=True)
+        None if own is None else validation.as_scribbles(own, image.shape)
+        for image, own in zip(images, validation.one_each(scribbles, len(images), "scribbles"), strict=True)
     ]
-    priors = [_prior(*own) for own in zip(inputs.one_each(prior, len(images), "prior"), images, strict=True)]
+    priors = [_prior(*own) for own in zip(validation.one_each(prior, len(images), "prior"), images, strict=True)]
     means, names = _means(means, len(images[0].channels)), _names(names)
     given = {"phases": phases, "means": _length(means), "names": _length(names)}
     given |= {f"prior {n + 1}" if len(priors) > 1 else "prior": _length(own) for n, own in enumerate(priors)}
     counts = {
-        name: inputs.whole_number(count, name if name == "phases" else f"The length of {name}", 2, inputs.MAX_PHASES)
+        name: validation.whole_number(
+            count, name if name == "phases" else f"The length of {name}", 2, validation.MAX_PHASES
+        )
         for name, count in given.items()
         if count is not None
     }
@@ -86,9 +88,10 @@ def _numbers(strokes: Sequence[np.ndarray | None]) -> list[int]:
 
 
 def _painted_labels(numbers: list[int], phases: int | None) -> tuple[int, ...]:
-    if phases is None and not 2 <= len(numbers) <= inputs.MAX_PHASES:
+    if phases is None and not 2 <= len(numbers) <= validation.MAX_PHASES:
         raise InputError(
-            f"The scribbles hold {len(numbers)} value(s); paint from 2 to {inputs.MAX_PHASES} phases, or give phases."
+            f"The scribbles hold {len(numbers)} value(s); "
+            f"paint from 2 to {validation.MAX_PHASES} phases, or give phases."
         )
     if phases is None or phases == len(numbers):
         return tuple(numbers)
@@ -104,7 +107,7 @@ def _length(values: Any) -> int | None:
 def _prior(prior: Any, image: Image) -> np.ndarray | None:
     if prior is None:
         return None
-    chances = inputs.numeric(prior, "prior")
+    chances = validation.numeric(prior, "prior")
     if chances.shape[1:] != image.shape:
         raise InputError(f"prior has shape {chances.shape}, but must be (phases, {', '.join(map(str, image.shape))}).")
     if not np.all((np.isfinite(chances) & (chances >= 0)) | ~np.asarray(image.mask)):
@@ -115,7 +118,7 @@ def _prior(prior: Any, image: Image) -> np.ndarray | None:
 def _means(means: Any, channels: int) -> np.ndarray | None:
     if means is None:
         return None
-    levels = inputs.numeric(means, "means").astype(float)
+    levels = validation.numeric(means, "means").astype(float)
     levels = levels[:, None] if levels.ndim == 1 else levels
     if levels.shape[1:] != (channels,) or not np.isfinite(levels).all():
         raise InputError(f"means must give each phase {channels} finite number(s), one for each channel.")

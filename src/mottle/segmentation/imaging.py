@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from mottle.core.filters import MAX_WIDTH, blurred, widening
+from mottle.core.lattice import edge_pixels, pair_slices
 from mottle.kernels.records import OUTSIDE
-from mottle.lattice import edge_pixels, pair_slices
-from mottle.observation.blur import MAX_WIDTH, blurred, widening
 from mottle.observation.noise import Correlogram
 from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options

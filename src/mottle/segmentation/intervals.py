@@ -7,8 +7,8 @@ in proportion to them. The constants are a fit to the errors on generated images
 
 import numpy as np
 
-from mottle.observation.blur import blurred
-from mottle.records import Estimate
+from mottle.core.filters import blurred
+from mottle.core.records import Estimate
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.stored import Fitted
 from mottle.segmentation.summarising import membership

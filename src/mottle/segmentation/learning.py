@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mottle.core.progress import Progress
 from mottle.engine import Workers
 from mottle.observation.shading import Shading, centred
-from mottle.progress import Progress
 from mottle.segmentation import sketch, starts
 from mottle.segmentation.exposure import match_exposure
 from mottle.segmentation.fitting import Fit, Learner

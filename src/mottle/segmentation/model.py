@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from mottle.core.filters import blurred
+from mottle.core.lattice import Shell
 from mottle.kernels.records import OUTSIDE
-from mottle.lattice import Shell
-from mottle.observation.blur import blurred
 from mottle.observation.coupling import Coupling
 from mottle.observation.noise import Correlation
 from mottle.segmentation.starts import gaps

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.inputs import numeric, whole_number
-from mottle.observation.blur import MAX_WIDTH
+from mottle.core.errors import InputError
+from mottle.core.filters import MAX_WIDTH
+from mottle.core.validation import numeric, whole_number
 
 NOISE_KINDS = "white", "by-phase", "correlated"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mottle.lattice import Window
+from mottle.core.lattice import Window
 from mottle.segmentation.sketch import Points, window_about
 
 _BUDGET = {2: 100_000, 3: 128_000}

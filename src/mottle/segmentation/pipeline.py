@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from mottle.core.filters import blurred
+from mottle.core.image import Image
+from mottle.core.lattice import nearest_neighbours
+from mottle.core.progress import Progress, portion
+from mottle.core.records import Notice
+from mottle.core.validation import pixel_size_notices
 from mottle.engine import Workers
 from mottle.engine.convergence import convergence_notices
-from mottle.image import Image
-from mottle.inputs import pixel_size_notices
-from mottle.lattice import nearest_neighbours
-from mottle.observation.blur import blurred
 from mottle.observation.shading import Shading
-from mottle.progress import Progress, portion
-from mottle.records import Notice
 from mottle.segmentation import preparing
 from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
 from mottle.segmentation.fitting import first_labels

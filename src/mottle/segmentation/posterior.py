@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mottle.core.filters import blurred
+from mottle.core.lattice import boxes
 from mottle.engine import Chain, Target, Workers, parameters_of, priors_of
 from mottle.engine.chain import Piece
 from mottle.kernels.records import OUTSIDE
-from mottle.lattice import boxes
-from mottle.observation.blur import blurred
 from mottle.observation.clipping import draw_beyond
 from mottle.segmentation.model import Model
 from mottle.segmentation.scan import Scan

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.image import Image
-from mottle.lattice import at_pixels, pair_slices
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.lattice import at_pixels, pair_slices
+from mottle.core.records import Notice
 from mottle.observation.clipping import saturated
-from mottle.records import Notice
 from mottle.segmentation.artefacts import equal_neighbours, find_padding, lacks_noise, mend_outliers
 from mottle.segmentation.options import Options
 from mottle.segmentation.scan import Scan, Units

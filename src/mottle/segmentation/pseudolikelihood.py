@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.lattice import Shell, edge_pixels
 from mottle.kernels.records import OUTSIDE
-from mottle.lattice import Shell, edge_pixels
 
 _SAMPLED_SITE_PHASES = 24_000
 _NEWTON_STEPS = 10

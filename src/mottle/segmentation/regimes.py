@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mottle.observation.blur import blurred
+from mottle.core.filters import blurred
 from mottle.observation.noise import Correlogram
 from mottle.segmentation.fitting import Fit, Learner
 from mottle.segmentation.model import Model

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from mottle.core.filters import blurred
 from mottle.engine import Workers
 from mottle.measure.rehearsal import Rehearsal
-from mottle.observation.blur import blurred
 from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, most_visited

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.inputs import MAX_PHASES
+from mottle.core.validation import MAX_PHASES
 from mottle.segmentation import starts
 from mottle.segmentation.evidence import FINEST, weigh
 from mottle.segmentation.fitting import Fit, Learner, without

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mottle.lattice import at_pixels
-from mottle.observation.blur import blurred
+from mottle.core.filters import blurred
+from mottle.core.lattice import at_pixels
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.starts import FEW_PHASES
 

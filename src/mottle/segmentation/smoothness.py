@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
+from mottle.core.filters import blurred
+from mottle.core.lattice import Shell, nearest_neighbours, neighbour_shells
 from mottle.engine import Workers
-from mottle.lattice import Shell, nearest_neighbours, neighbour_shells
-from mottle.observation.blur import blurred
 from mottle.segmentation.fitting import Fit
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.options import Options

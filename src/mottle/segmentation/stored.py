@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.filters import MAX_WIDTH
+from mottle.core.image import Image
+from mottle.core.validation import MAX_PHASES
 from mottle.gmrf import GMRF
-from mottle.image import Image
-from mottle.inputs import MAX_PHASES
-from mottle.observation.blur import MAX_WIDTH
 from mottle.observation.noise import Correlation
 from mottle.segmentation.model import Model, Prior
 from mottle.segmentation.scan import Units

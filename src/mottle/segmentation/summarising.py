@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mottle.core.records import Phase
 from mottle.kernels.records import Trace
-from mottle.records import Phase
 from mottle.segmentation.posterior import most_visited
 from mottle.segmentation.stored import Fitted
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from mottle.core.lattice import Window, at_pixels
 from mottle.engine import Workers
-from mottle.lattice import Window, at_pixels
 from mottle.observation.shading import Shading
 from mottle.segmentation import sketch, starts
 from mottle.segmentation.fitting import first_labels

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.observation.shading import Shading
 from mottle.segmentation.stored import Fitted
 

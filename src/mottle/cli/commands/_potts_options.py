@@ -5,7 +5,7 @@ from typing import Any
 from mottle import potts
 from mottle.cli.commands.potts import ModelOptions
 from mottle.cli.options import numbers
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 
 def levels_of(text: str) -> Any:

@@ -15,14 +15,14 @@ from mottle.cli.opening import open_inputs
 from mottle.cli.options import Inputs, Run
 from mottle.cli.running import run_job
 from mottle.cli.segmenting import spare_inputs
-from mottle.image import Image
+from mottle.core.image import Image
+from mottle.core.progress import Progress
 from mottle.io.maps import Map, map_suffix, write_map
 from mottle.io.staging import SEAL, check_vacant, staged
 from mottle.io.text import write_csv, write_json
 from mottle.potts.checks import one_of
 from mottle.potts.export import require_xarray
 from mottle.potts.modes import SEARCHES
-from mottle.progress import Progress
 from mottle.saving import distinctly_named, float_type
 
 

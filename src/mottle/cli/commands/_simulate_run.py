@@ -11,9 +11,10 @@ from mottle.cli.commands._potts_options import levels_of
 from mottle.cli.commands.simulate import Recipe
 from mottle.cli.options import Run, numbers
 from mottle.cli.running import run_job
-from mottle.errors import InputError
-from mottle.image import Image
-from mottle.inputs import seed_of, whole_number
+from mottle.core.errors import InputError
+from mottle.core.image import Image
+from mottle.core.progress import Progress, portion
+from mottle.core.validation import seed_of, whole_number
 from mottle.io import read_mask
 from mottle.io.maps import Map, write_map
 from mottle.io.staging import check_vacant, staged
@@ -22,7 +23,6 @@ from mottle.potts.checks import real_number
 from mottle.potts.graph import Graph
 from mottle.potts.priors import known_levels
 from mottle.potts.simulation import check_size, transition
-from mottle.progress import Progress, portion
 from mottle.saving import float_type
 
 MAX_COUNT = 10_000

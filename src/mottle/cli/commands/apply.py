@@ -8,7 +8,7 @@ from typer import Argument
 import mottle
 from mottle.cli.modelling import Handling
 from mottle.cli.options import Inputs, LargeRun
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 
 def command(

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import mottle
 from mottle.cli.options import Overwrite
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 if TYPE_CHECKING:
     from mottle.api.comparison import Comparison

@@ -8,7 +8,7 @@ from typer import Option
 import mottle
 from mottle.cli.modelling import Modelling
 from mottle.cli.options import Inputs, LargeRun, numbers
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.io.lazy import Window
 from mottle.io.limits import MAX_BYTES, byte_count, check_fits, refusing, size_text
 from mottle.io.source import Request, Source

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mottle.errors import InputError
-from mottle.inputs import whole_number
+from mottle.core.errors import InputError
+from mottle.core.records import Notice
+from mottle.core.validation import whole_number
 from mottle.io.lazy import Fetch, Window, sides
 from mottle.io.limits import byte_count, check_holds
 from mottle.io.source import Request, Source
-from mottle.records import Notice
 
 
 def unnamed_axes(path: Path, shape: tuple[int, ...]) -> tuple[str, tuple[Notice, ...]]:

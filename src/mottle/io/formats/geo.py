@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
-from mottle.image import Image
+from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.maps import Map, label_colours
 from mottle.io.source import Source

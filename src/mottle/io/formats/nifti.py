@@ -6,7 +6,7 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from mottle.image import Image
+from mottle.core.image import Image
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.limits import DEFLATE_RATIO, byte_count, check_holds
 from mottle.io.maps import Map

@@ -8,7 +8,7 @@ import nrrd
 import numpy as np
 from nrrd.reader import _determine_datatype
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.limits import DEFLATE_RATIO, byte_count, check_holds
 from mottle.io.source import Request, Source

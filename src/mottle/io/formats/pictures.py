@@ -8,7 +8,7 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePlugin, PpmImagePlugin
 from PIL import Image as Pillow
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.io.formats.arrays import packed
 from mottle.io.limits import DEFLATE_RATIO, check_holds
 from mottle.io.source import Request, Source

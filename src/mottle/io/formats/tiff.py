@@ -13,13 +13,13 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
+from mottle.core.records import Notice
 from mottle.io.formats.arrays import mapped_part
 from mottle.io.formats.tiff_scale import calibration_of, ome_planes
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_PLANES, check_holds
 from mottle.io.source import Request, Source
-from mottle.records import Notice
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.formats.arrays import unnamed_axes
 from mottle.io.lazy import require_extra

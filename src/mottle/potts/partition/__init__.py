@@ -6,8 +6,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mottle.core.validation import MAX_PHASES, Seed, seed_of, thread_count, whole_number
 from mottle.engine import Workers
-from mottle.inputs import MAX_PHASES, Seed, seed_of, thread_count, whole_number
 from mottle.potts.checks import MAX_BETA, checked_effort, one_of, real_number
 from mottle.potts.graph import Graph
 from mottle.potts.partition.exact import exact_log_z

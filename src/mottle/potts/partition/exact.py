@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.errors import InputError
+from mottle.core.errors import InputError
 from mottle.potts.graph import Graph
 from mottle.potts.partition.table import TOP, Table
 

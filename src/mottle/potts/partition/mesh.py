@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from mottle.core.errors import InputError
 from mottle.engine import Workers
-from mottle.errors import InputError
 from mottle.kernels.mesh import mesh_log_weights
 from mottle.kernels.simd import LANES
 from mottle.potts.graph import Graph, strides_of, with_free_edges

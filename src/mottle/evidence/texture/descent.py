@@ -1,0 +1,54 @@
+"""Labels from coarse to fine. Each level hands down which of its labels are sure, and only the rest are revisited."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mottle.evidence.texture.labelling import best_labels, borders
+from mottle.evidence.texture.model import Energy, Model
+from mottle.evidence.texture.pyramid import blurred
+from mottle.evidence.texture.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """The labels of one level, from 0, with the energy behind them and the sites that were free to change."""
+
+    labels: np.ndarray
+    energy: Energy
+    free: np.ndarray
+
+
+def label_level(scene: Scene, model: Model, level: int, above: Labelling | None = None) -> Labelling:
+    """The best labels at one level. Given those of the level `above`, only the doubtful ones are revisited."""
+    inside, pins, energy = scene.share(level) > 0, scene.pins(level), model.energy(scene, level)
+    labels, free = np.zeros(inside.shape, np.uint8), inside & (pins == 0)
+    if above is not None:
+        labels, doubt = scene.moved(above.labels, level + 1, level), borders(above.labels, scene.share(level + 1) > 0)
+        if model.rechecks:
+            free &= scene.moved(doubt, level + 1, level) | _unsure(labels, energy)
+        else:
+            doubt |= _unsure(above.labels, above.energy) & (above.free | (scene.pins(level + 1) > 0))
+            free &= scene.moved(doubt, level + 1, level)
+    labels = np.where(pins > 0, pins - np.uint8(1), labels)
+    betas = energy.smoothness * scene.pyramid.faces(level)
+    return Labelling(best_labels(energy.costs, betas, inside, free, labels), energy, free)
+
+
+def descend(scene: Scene, model: Model, top: int) -> Labelling:
+    """The labels of the pixels, starting from level `top`."""
+    found = label_level(scene, model, top)
+    for level in reversed(range(top)):
+        found = label_level(scene, model, level, found)
+    return found
+
+
+def _unsure(labels: np.ndarray, energy: Energy) -> np.ndarray:
+    """Where the evidence nearby does not rule out another class.
+
+    The margin comes from the evidence and not from the smoothed labels, which look sure of themselves even between
+    two classes that the level cannot tell apart.
+    """
+    means = blurred(energy.costs, [energy.window] * labels.ndim)
+    margin = np.float32(energy.margin / (4 * np.pi * energy.window**2) ** (labels.ndim / 2))
+    return (means < np.take_along_axis(means, labels[None], 0) + margin).sum(0, dtype=np.uint8) > 1
