@@ -6,7 +6,7 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.io.maps import Map, map_suffix, write_map
-from mottle.io.staging import check_vacant, staged
+from mottle.io.transaction import check_vacant, staged
 from mottle.saving import distinctly_named
 
 

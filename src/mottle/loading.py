@@ -15,8 +15,8 @@ from mottle.io.formats import open_file
 from mottle.io.lazy import require_extra
 from mottle.io.limits import check_fits, refusing
 from mottle.io.source import Request
-from mottle.io.staging import SEAL
 from mottle.io.text import read_json
+from mottle.io.transaction import SEAL
 from mottle.measure.rehearsal import Rehearsal
 from mottle.result import Result
 

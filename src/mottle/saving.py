@@ -19,8 +19,8 @@ from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, silent
 from mottle.io.maps import Map, map_suffix, write_label_stack, write_map
-from mottle.io.staging import SEAL, STORE, check_vacant, staged
 from mottle.io.text import plain, write_csv, write_json
+from mottle.io.transaction import SEAL, STORE, check_vacant, staged
 from mottle.report.page import render
 from mottle.report.summary import pooled_summary, summary_of
 from mottle.report.table import Row, measurement_rows

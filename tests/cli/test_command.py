@@ -31,7 +31,7 @@ def calls(monkeypatch):
 
     monkeypatch.setitem(vars(mottle), "segment_jointly", segment_jointly)
     # Measuring compiles on a cold cache, and the line that says so is not what these tests are about.
-    monkeypatch.setattr("mottle.cli.running.on_compile", lambda announce: nullcontext())
+    monkeypatch.setattr("mottle.cli.progress.on_compile", lambda announce: nullcontext())
     return seen
 
 

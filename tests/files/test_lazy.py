@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image as Pillow
 
 import mottle
-from mottle.io import read_mask, reading
+from mottle.io import read_mask, reader
 from mottle.io.lazy import LazyArray, is_lazy, pieces
 
 VOLUME = np.random.default_rng(0).integers(0, 250, (7, 20, 24), np.uint16)
@@ -69,7 +69,7 @@ FILES = {
 def on_disk(monkeypatch):
     def read(path, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(reading, "_SHARE", 0)
+            patch.setattr(reader, "_SHARE", 0)
             return mottle.read_image(path, **options)
 
     return read

@@ -17,7 +17,7 @@ from mottle.blocks import ngff
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.io.lazy import Window
-from mottle.io.staging import check_vacant
+from mottle.io.transaction import check_vacant
 
 # Where there is one, this is on a disk, while /tmp may be in memory.
 _LARGE_TEMPORARY = "/var/tmp"

@@ -10,7 +10,7 @@ import typer
 
 from mottle import __version__
 from mottle.cli import commands
-from mottle.cli.wrapping import INTERRUPTED, as_subcommand
+from mottle.cli.subcommand import INTERRUPTED, as_subcommand
 
 
 def build() -> typer.Typer:

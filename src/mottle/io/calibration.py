@@ -60,7 +60,7 @@ def calibrated(lengths: Mapping[str, tuple[float, object]], origin: str) -> Cali
             Calibration() if set(steps.values()) == {1} else Calibration(steps, None, f"{origin}, with no known unit")
         )
     unit = units["X"][0]
-    steps = {axis: sized[axis][0] * factor * (METRES[own] / METRES[unit]) for axis, (own, factor) in units.items()}
+    steps = {axis: sized[axis][0] * factor * (METRES[name] / METRES[unit]) for axis, (name, factor) in units.items()}
     return Calibration(steps, unit, origin)
 
 

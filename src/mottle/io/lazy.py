@@ -41,7 +41,7 @@ class LazyArray:
         given = index if isinstance(index, tuple) else (index,)
         if len(given) > self.ndim:
             raise IndexError(f"Too many indices for an array of shape {self.shape}.")
-        spans = [range(size)[own] for size, own in zip(self.shape, given, strict=False)]
+        spans = [range(size)[choice] for size, choice in zip(self.shape, given, strict=False)]
         window, rest = zip(*map(_bounds, spans + [range(size) for size in self.shape[len(given) :]]), strict=True)
         return self.fetch(window)[rest]
 

@@ -71,7 +71,7 @@ def write_map(path: Path, content: Map, image: Image) -> None:
 
         write_nifti(path, content, image)
     elif _placed_as(image, "geo"):
-        from mottle.io.formats.geo import write_geotiff
+        from mottle.io.formats.tiff.geo import write_geotiff
 
         write_geotiff(path, content, image)
     else:

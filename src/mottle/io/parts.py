@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from mottle.io.display import Pixels, shown, without_colour
 from mottle.io.lazy import LazyArray, Window
 from mottle.io.source import Source
-from mottle.io.viewing import Pixels, shown, without_colour
 
 
 def can_stay_on_disk(source: Source) -> bool:
@@ -82,7 +82,7 @@ class Parts:
         return self._last(tuple((span.start, span.stop) for span in window))
 
     def _read(self, ends: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, np.ndarray]:
-        stored = stored_part(self.source, tuple(slice(*own) for own in ends))
+        stored = stored_part(self.source, tuple(slice(*pair) for pair in ends))
         pixels: Pixels = shown(self.source, stored)
         usable = np.broadcast_to(True, pixels.channels.shape[1:])
         if pixels.channel_axis is not None and self.middle.channel_axis is None:

@@ -8,18 +8,18 @@ import numpy as np
 import typer
 
 from mottle import __version__, potts
-from mottle.cli.closing import show_table
 from mottle.cli.commands._potts_options import levels_of, model_of
 from mottle.cli.commands.potts import ModelOptions, SamplingOptions
-from mottle.cli.opening import open_inputs
+from mottle.cli.inputs import open_inputs
+from mottle.cli.job import spare_inputs
 from mottle.cli.options import Inputs, Run
-from mottle.cli.running import run_job
-from mottle.cli.segmenting import spare_inputs
+from mottle.cli.printout import show_table
+from mottle.cli.progress import run_job
 from mottle.core.image import Image
 from mottle.core.progress import Progress
 from mottle.io.maps import Map, map_suffix, write_map
-from mottle.io.staging import SEAL, check_vacant, staged
 from mottle.io.text import write_csv, write_json
+from mottle.io.transaction import SEAL, check_vacant, staged
 from mottle.potts.checks import one_of
 from mottle.potts.export import require_xarray
 from mottle.potts.modes import SEARCHES
@@ -100,7 +100,9 @@ def _described(
         "mottle": __version__,
         "command": "potts",
         "settings": asdict(options) | asdict(sampling) | {"levels": levels_of(options.levels), "seed": posterior.seed},
-        "images": [{"name": own.name, "shape": own.shape, "files": _files(own, sampling)} for own in posterior.images],
+        "images": [
+            {"name": image.name, "shape": image.shape, "files": _files(image, sampling)} for image in posterior.images
+        ],
         "levels": posterior.levels,
         "parameters": {name: row._asdict() for name, row in summary.items()},
         "table_error": posterior.table_error,

@@ -10,15 +10,15 @@ from mottle import __version__, potts
 from mottle.cli.commands._potts_options import levels_of
 from mottle.cli.commands.simulate import Recipe
 from mottle.cli.options import Run, numbers
-from mottle.cli.running import run_job
+from mottle.cli.progress import run_job
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
 from mottle.core.validation import seed_of, whole_number
 from mottle.io import read_mask
 from mottle.io.maps import Map, write_map
-from mottle.io.staging import check_vacant, staged
 from mottle.io.text import write_json
+from mottle.io.transaction import check_vacant, staged
 from mottle.potts.checks import real_number
 from mottle.potts.graph import Graph
 from mottle.potts.priors import known_levels

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import mottle
-from mottle.cli.modelling import Handling
+from mottle.cli.model_options import Handling
 from mottle.cli.options import Inputs, LargeRun
 from mottle.core.errors import InputError
 
@@ -18,7 +18,7 @@ def command(
     handling: Handling,
 ) -> None:
     """Segment new images with the model of an earlier run, so that its labels keep their meaning."""
-    from mottle.cli.segmenting import segment_files
+    from mottle.cli.job import segment_files
 
     if inputs.scribbles:
         raise InputError("A stored model takes no scribbles; give them to `mottle segment` or `mottle texture`.")

@@ -56,7 +56,7 @@ def _named(results: list["Result"], pattern: str) -> list["Result"]:
 
 
 def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]) -> None:
-    from mottle.cli.closing import show_table, show_warnings
+    from mottle.cli.printout import show_table, show_warnings
     from mottle.report.wording import interval, percent
 
     show_warnings([*ours, *theirs])
@@ -73,8 +73,8 @@ def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]
 
 
 def _write(comparison: "Comparison", folder: Path, overwrite: bool) -> None:
-    from mottle.io.staging import staged
     from mottle.io.text import write_csv
+    from mottle.io.transaction import staged
 
     rows = [
         (part, phase.label, phase.name, found.value[row], found.low[row], found.high[row], "1")

@@ -11,8 +11,8 @@ def command(files: Files) -> None:
 
     That is its axes, its pixel size and where that came from, and what will be left out.
     """
-    from mottle.cli.describing import describe
-    from mottle.cli.opening import open_image
+    from mottle.cli.description import describe
+    from mottle.cli.inputs import open_image
 
     for index, path in enumerate(files.images):
         rows = [("File", str(path)), *describe(open_image(path, files))]

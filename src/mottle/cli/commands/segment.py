@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import mottle
-from mottle.cli.modelling import Modelling
+from mottle.cli.model_options import Modelling
 from mottle.cli.options import Inputs, LargeRun, numbers
 from mottle.core.errors import InputError
 
@@ -34,7 +34,7 @@ def command(
 
     Several images are segmented together, so that a label means the same phase in all of them.
     """
-    from mottle.cli.segmenting import segment_files
+    from mottle.cli.job import segment_files
 
     options = modelling.options()
     levels = None if means is None else [numbers(part, float, "--means") for part in means.split(";")]
@@ -60,7 +60,7 @@ def _read_priors(paths: list[Path], images: int) -> "list[np.ndarray]":
     import numpy as np
 
     maps = [mottle.read_image(path, data_bar=False) for path in paths]
-    arrays = [own.data if own.channel_axis is None else own.channels for own in maps]
+    arrays = [image.data if image.channel_axis is None else image.channels for image in maps]
     if len(arrays) == images:
         return arrays
     if images > 1 or len({array.shape for array in arrays}) > 1:

@@ -34,8 +34,8 @@ def command(
 
     Several images are segmented together, so that a label means the same texture in all of them.
     """
-    from mottle.cli.opening import open_image
-    from mottle.cli.segmenting import segment_files
+    from mottle.cli.inputs import open_image
+    from mottle.cli.job import segment_files
     from mottle.gmrf import GMRF
     from mottle.io import read_json
 

@@ -15,7 +15,7 @@ from mottle.io.source import Request, Source
 _FORMATS = {
     suffix: (kind, opener)
     for kind, opener, suffixes in (
-        ("TIFF", "tiff.open_tiff", ".tif .tiff .btf .tf8"),
+        ("TIFF", "tiff.series.open_tiff", ".tif .tiff .btf .tf8"),
         ("PNG", "pictures.open_png", ".png"),
         ("JPEG", "pictures.open_jpeg", ".jpg .jpeg"),
         ("BMP", "pictures.open_bmp", ".bmp"),
@@ -63,7 +63,7 @@ def open_file(path: Path, request: Request) -> Source:
         raise InputError(f"--shape, --dtype and --offset are for raw files, and {path} has a header of its own.")
     if kind not in ("TIFF", "HDF5", "Zarr") and request.select is not None:
         raise InputError(f"--select does not apply to {path}, which holds one image.")
-    module, function = opener.split(".")
+    module, function = opener.rsplit(".", 1)
     open_format = getattr(import_module(f"{__name__}.{module}"), function)
     with refusing(path, kind):
         return guarded(path, open_format(path, request))

@@ -74,7 +74,7 @@ def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, Calibration]:
     axes: list[Any] = [{"name": axis} if isinstance(axis, str) else axis for axis in listed]
     letters = _named(_LETTERS.get(axis.get("type"), axis["name"]) for axis in axes)
     steps = [step for owner in (pyramid["datasets"][0], pyramid) for step in owner.get("coordinateTransformations", ())]
-    scales = [own["scale"] for step in steps for own in step.get("transformations", [step]) if "scale" in own]
+    scales = [move["scale"] for step in steps for move in step.get("transformations", [step]) if "scale" in move]
     if not (letters and scales):
         return letters, Calibration()
     sizes = zip(letters, np.prod(scales, axis=0), axes, strict=True)

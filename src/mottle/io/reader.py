@@ -13,12 +13,12 @@ from mottle.core.image import Image
 from mottle.core.records import Notice
 from mottle.io.axes import arranged, spacing_of
 from mottle.io.databar import rows_above_bar
+from mottle.io.display import Pixels, shown, upright, without_colour
 from mottle.io.formats import is_store, open_file, split_name
 from mottle.io.limits import byte_count, memory_budget, refusing
 from mottle.io.parts import Parts, can_stay_on_disk
 from mottle.io.slices import open_slices
 from mottle.io.source import Request, Source
-from mottle.io.viewing import Pixels, shown, upright, without_colour
 
 _SHARE = 0.05
 

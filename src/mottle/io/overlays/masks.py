@@ -9,11 +9,11 @@ import numpy as np
 
 from mottle.core.errors import InputError
 from mottle.core.image import Image
+from mottle.io.display import Pixels, shown
 from mottle.io.lazy import is_lazy
-from mottle.io.overlays import open_overlay
+from mottle.io.overlays.alignment import open_overlay
 from mottle.io.parts import can_stay_on_disk, lazy_flags, slice_window, stored_part
 from mottle.io.source import Source
-from mottle.io.viewing import Pixels, shown
 
 
 def read_mask(path: str | PathLike[str], image: Image) -> np.ndarray:
@@ -85,9 +85,9 @@ def _lazy_mask(path: Path, source: Source, shape: tuple[int, ...]) -> Any:
     extremes: set[tuple[float, ...]] = set()
     for index in sorted(range(shape[0]), key=lambda index: abs(2 * index - shape[0])):
         painting = _Painting.of(source, stored_part(source, slice_window(shape, index)))
-        marked = painting.marked(own := painting.rule())
+        marked = painting.marked(candidate := painting.rule())
         if marked.any():
-            some, rule = True, own
+            some, rule = True, candidate
         every, extremes = every and bool(marked.all()), extremes | painting.extremes()
         if some and not every:
             break

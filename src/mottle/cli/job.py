@@ -4,13 +4,13 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from mottle.cli.closing import show_results, show_warnings
-from mottle.cli.opening import Opened, open_inputs
+from mottle.cli.inputs import Opened, open_inputs
 from mottle.cli.options import UNFINISHED, Inputs, LargeRun, Run
-from mottle.cli.running import in_background, showing_progress
+from mottle.cli.printout import show_results, show_warnings
+from mottle.cli.progress import in_background, showing_progress
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress, portion
-from mottle.io.staging import SEAL, check_vacant
+from mottle.io.transaction import SEAL, check_vacant
 from mottle.result import Result
 from mottle.saving import Package, output_names
 
@@ -44,5 +44,5 @@ def spare_inputs(inputs: Inputs, outputs: list[Path]) -> None:
     """Refuse outputs that would replace an input, or the store that holds one."""
     given = {path.resolve() for path in (*inputs.images, *(inputs.mask or ()), *(inputs.scribbles or ()))}
     for path in outputs:
-        if any(own.is_relative_to(path.resolve()) for own in given):
+        if any(source.is_relative_to(path.resolve()) for source in given):
             raise InputError(f"The results would replace the input {path}; choose another folder.")

@@ -9,7 +9,7 @@ from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.io.axes import squeezed
 from mottle.io.formats import format_of
-from mottle.io.reading import open_source
+from mottle.io.reader import open_source
 from mottle.io.source import Request, Source
 
 
@@ -32,8 +32,10 @@ def _check_directions(path: Path, source: Source, image: Image, role: str) -> No
     """Two NIfTI files of one shape may still be mirror images. An identity stands for no placement at all."""
     if "nifti" not in source.metadata or "nifti" not in image.metadata:
         return
-    own, wanted = (np.array(metadata["nifti"]["affine"]) for metadata in (source.metadata, image.metadata))
-    agreement = (own * wanted)[:3, :3].sum(0) - 0.9 * np.prod(np.linalg.norm([own[:3, :3], wanted[:3, :3]], axis=1), 0)
+    found, wanted = (np.array(metadata["nifti"]["affine"]) for metadata in (source.metadata, image.metadata))
+    agreement = (found * wanted)[:3, :3].sum(0) - 0.9 * np.prod(
+        np.linalg.norm([found[:3, :3], wanted[:3, :3]], axis=1), 0
+    )
     placed = any(source.metadata["nifti"]["header"][code] for code in ("qform_code", "sform_code"))
-    if placed and (agreement < 0).any() and not np.array_equal(own, np.eye(4)):
+    if placed and (agreement < 0).any() and not np.array_equal(found, np.eye(4)):
         raise InputError(f"The axes of the {role} {path} point in other directions than those of {image.name}.")

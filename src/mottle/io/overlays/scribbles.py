@@ -11,9 +11,9 @@ from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.records import Notice
 from mottle.core.validation import MAX_PHASES, as_scribbles
-from mottle.io.overlays import open_overlay
+from mottle.io.display import Pixels, shown
+from mottle.io.overlays.alignment import open_overlay
 from mottle.io.source import Source
-from mottle.io.viewing import Pixels, shown
 
 _UNPAINTED, _BLACK, _WHITE = -1, 0x000000, 0xFFFFFF
 _GREY = 0x010101

@@ -15,8 +15,10 @@ INTERRUPTED = 130
 
 def as_subcommand(function: Callable[..., None]) -> Callable[..., None]:
     """`function` as Typer needs it: a parameter whose type is a dataclass stands for an option for each field."""
-    own = inspect.signature(function).parameters
-    groups: dict[str, Any] = {name: entry.annotation for name, entry in own.items() if is_dataclass(entry.annotation)}
+    declared = inspect.signature(function).parameters
+    groups: dict[str, Any] = {
+        name: entry.annotation for name, entry in declared.items() if is_dataclass(entry.annotation)
+    }
 
     def subcommand(**values: Any) -> None:
         with _plain_failures():
@@ -25,7 +27,7 @@ def as_subcommand(function: Callable[..., None]) -> Callable[..., None]:
             }
             function(**built, **values)
 
-    parameters = [entry for name, entry in own.items() if name not in groups]
+    parameters = [entry for name, entry in declared.items() if name not in groups]
     for group in reversed(groups.values()):
         parameters += inspect.signature(group).parameters.values()
     keywords = [entry.replace(kind=entry.KEYWORD_ONLY) for entry in parameters]

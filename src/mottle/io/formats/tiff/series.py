@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from mottle.core.errors import InputError
 from mottle.core.records import Notice
 from mottle.io.formats.arrays import mapped_part
-from mottle.io.formats.tiff_scale import calibration_of, ome_planes
+from mottle.io.formats.tiff.scale import calibration_of, ome_planes
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_PLANES, check_holds
 from mottle.io.source import Request, Source
@@ -32,7 +32,7 @@ def open_tiff(path: Path, request: Request) -> Source:
         _check_whole(path, file, series)
         page = series.keyframe
         if _is_placed(page):
-            from mottle.io.formats.geo import open_geotiff
+            from mottle.io.formats.tiff.geo import open_geotiff
 
             return open_geotiff(path)
         axes, guesses = _axes(path, series, "spacing" in (file.imagej_metadata or {}))

@@ -1,0 +1,1 @@
+"""TIFF, and what ImageJ, OME, GDAL and microscopes add to it."""

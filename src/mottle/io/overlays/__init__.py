@@ -1,0 +1,1 @@
+"""Files that are laid over an image: masks and scribbles."""
