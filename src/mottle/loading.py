@@ -11,8 +11,8 @@ import numpy as np
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Notice, Phase
+from mottle.io.extras import require_extra
 from mottle.io.formats import open_file
-from mottle.io.lazy import require_extra
 from mottle.io.limits import check_fits, refusing
 from mottle.io.source import Request
 from mottle.io.text import read_json

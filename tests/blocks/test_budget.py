@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 import mottle
 from mottle.blocks import budget
 from mottle.cli import build
-from mottle.io import lazy, limits
+from mottle.io import extras, lazy, limits
 
 
 def unreadable(*shape):
@@ -70,8 +70,8 @@ def test_refusals_come_before_any_voxel_is_read(job, cause):
 
 
 def test_a_missing_extra_is_named_with_the_estimate(monkeypatch):
-    monkeypatch.setattr(lazy, "find_spec", lambda name: None)
-    with pytest.raises(mottle.InputError, match=r'about 2\.69 TB .* pip install "mottle\[volumes\]"'):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    with pytest.raises(mottle.InputError, match=r'about 2\.69 TB .* pip install "\.\[volumes\]"'):
         mottle.segment(HUGE, 3)
 
 

@@ -252,5 +252,5 @@ def test_degrees_are_no_pixel_size_and_feet_are_converted(tmp_path, crs, spacing
 def test_a_missing_extra_is_named_with_its_install_command(tmp_path, monkeypatch):
     write_geotiff(tmp_path / "a.tif", GREY[None])
     monkeypatch.setitem(sys.modules, "rasterio", None)
-    with pytest.raises(InputError, match=r'pip install "mottle\[geo\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[geo\]"'):
         read_image(tmp_path / "a.tif")

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from mottle.core.errors import InputError
 from mottle.core.image import Image
-from mottle.io.lazy import is_lazy, require_extra
+from mottle.io.extras import require_extra
+from mottle.io.lazy import is_lazy
 from mottle.io.limits import available_memory, memory_budget, size_text
 
 NO_MAPS_IN_BLOCKS = "Scribbles and prior maps cannot run in blocks; use them on a part, and apply its model to it all"

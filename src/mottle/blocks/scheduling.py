@@ -12,7 +12,7 @@ from typing import Any
 from dask import threaded
 
 from mottle.core.errors import InputError
-from mottle.io.lazy import require_extra
+from mottle.io.extras import require_extra
 
 _SECONDS_TO_CONNECT = 10
 

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.io.limits import check_fits
 
@@ -106,9 +104,3 @@ def pieces(image: Image, most_bytes: int, grain: int = 1) -> list[Window]:
 def is_lazy(values: Any) -> bool:
     """Whether `values` is an array, such as Zarr's, Dask's or HDF5's, that can be read in parts."""
     return not isinstance(values, np.ndarray) and all(hasattr(values, name) for name in ("shape", "dtype", "chunks"))
-
-
-def require_extra(reason: str, *modules: str) -> None:
-    """Refuse, for `reason`, unless these modules of the volumes extra are installed. None of them is imported."""
-    if not all(map(find_spec, modules)):
-        raise InputError(f'{reason}: pip install "mottle[volumes]"')

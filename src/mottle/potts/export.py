@@ -23,7 +23,7 @@ _MOST_POINTS = 2000
 def require_xarray() -> None:
     """Refuse an export that the installed packages cannot make."""
     if not (find_spec("xarray") and find_spec("h5netcdf")):
-        raise InputError('Export for ArviZ needs xarray and h5netcdf: pip install "mottle[arviz]".')
+        raise InputError('Export for ArviZ needs an extra. In the source folder, run: pip install ".[arviz]"')
 
 
 def datatree(draws: Mapping[str, np.ndarray], seed: int) -> Any:

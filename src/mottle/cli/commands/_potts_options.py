@@ -1,52 +1,82 @@
-"""From the options of `mottle potts` to a model."""
+"""The options of `mottle potts` and `mottle simulate`."""
 
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
 
-from mottle import potts
-from mottle.cli.commands.potts import ModelOptions
-from mottle.cli.options import numbers
-from mottle.core.errors import InputError
-
-
-def levels_of(text: str) -> Any:
-    """--levels as the keyword takes it: a count, or several grey levels."""
-    values = numbers(text, float, "--levels")
-    return values if len(values) > 1 else numbers(text, int, "--levels")[0]
+from typer import Option
 
 
-def model_of(options: ModelOptions) -> potts.HierarchicalPotts:
-    """Options that contradict each other are refused, never dropped."""
-    partition: Any = options.partition
-    return potts.HierarchicalPotts(_levels(options), _smoothness(options), _noise(options), partition, options.effort)
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """The hierarchy: each parameter is fixed, or has a prior."""
+
+    levels: Annotated[
+        str, Option(metavar="L|LIST", help="A count, for the grey levels 0 to L-1; or a list, as in 60,120,180.")
+    ]
+    learn_levels: Annotated[
+        bool, Option("--learn-levels", help="Learn the grey levels. A list then gives their prior means.")
+    ] = False
+    level_sd: Annotated[
+        float | None, Option(metavar="SD", help="The learned levels' prior sd.  [default: the pixels' range]")
+    ] = None
+    beta: Annotated[
+        float | None, Option(metavar="B", help="Fix the smoothness, twice the paper's lambda.  [default: learned]")
+    ] = None
+    u0: Annotated[float | None, Option(metavar="U", help="A conjugate prior: the first image's expected energy.")] = (
+        None
+    )
+    agreement: Annotated[
+        float | None, Option(metavar="SHARE", help="A conjugate prior: the expected share of agreeing pairs.")
+    ] = None
+    n0: Annotated[float | None, Option(metavar="N", help="The conjugate prior's weight, in images.  [default: 1]")] = (
+        None
+    )
+    noise_variance: Annotated[
+        str | None, Option(metavar="V|LIST", help="Fix the noise variance, or one a level.  [default: learned]")
+    ] = None
+    noise_shape: Annotated[
+        float | None, Option(metavar="A", help="The shape of its inverse-gamma prior.  [default: 1]")
+    ] = None
+    noise_scale: Annotated[
+        float | None, Option(metavar="S", help="The scale of that prior.  [default: weak, from the pixels]")
+    ] = None
+    per_level: Annotated[bool, Option("--per-level", help="Learn a noise variance for each level.")] = False
+    partition: Annotated[str, Option(metavar="integration|mesh|exact", help="How the partition function is found.")] = (
+        "integration"
+    )
+    effort: Annotated[float, Option(metavar="X", help="Multiplies the work spent on the partition function.")] = 1.0
 
 
-def _levels(options: ModelOptions) -> Any:
-    levels = levels_of(options.levels)
-    if options.learn_levels:
-        return potts.LearnedLevels(**{"count" if isinstance(levels, int) else "mean": levels}, sd=options.level_sd)
-    if options.level_sd is not None:
-        raise InputError("--level-sd needs --learn-levels.")
-    return levels
+@dataclass(frozen=True, kw_only=True)
+class SamplingOptions:
+    """How long the chains run, and what is written beyond the usual."""
+
+    draws: Annotated[int, Option(metavar="N", help="Iterations kept from each chain.")] = 2000
+    warmup: Annotated[int, Option(metavar="N", help="Iterations thrown away first.")] = 1000
+    chains: Annotated[int, Option(metavar="N", help="How many chains.")] = 4
+    cluster_every: Annotated[int, Option(metavar="N", help="Add a Swendsen-Wang move every N iterations.")] = 0
+    map_estimate: Annotated[
+        str | None, Option(metavar="annealing|icm", help="Also write the most probable image, found this way.")
+    ] = None
+    netcdf: Annotated[bool, Option("--netcdf", help="Also write the draws as posterior.nc, for ArviZ.")] = False
 
 
-def _smoothness(options: ModelOptions) -> Any:
-    prior = _given(n0=options.n0, u0=options.u0, agreement=options.agreement)
-    if options.beta is None:
-        return potts.ConjugatePrior(**prior) if prior else potts.UniformPrior()
-    if prior:
-        raise InputError(f"--beta fixes the smoothness, so it cannot go with --{next(iter(prior))}.")
-    return options.beta
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What to simulate."""
 
-
-def _noise(options: ModelOptions) -> Any:
-    prior = _given(shape=options.noise_shape, scale=options.noise_scale, per_level=options.per_level or None)
-    if options.noise_variance is None:
-        return potts.InverseGamma(**prior)
-    if prior:
-        raise InputError("--noise-variance fixes the noise, so it cannot go with a prior or with --per-level.")
-    variances = numbers(options.noise_variance, float, "--noise-variance")
-    return variances if len(variances) > 1 else variances[0]
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+    shape: Annotated[str, Option(metavar="SIDES", help="Rows x columns, or slices x rows x columns.")] = "256x256"
+    levels: Annotated[
+        str, Option(metavar="L|LIST", help="A count, for the grey levels 0 to L-1; or a list, as in 60,120,180.")
+    ] = "3"
+    beta: Annotated[
+        float | None, Option(metavar="B", help="The smoothness.  [default: just short of where one phase takes over]")
+    ] = None
+    noise: Annotated[
+        float | None, Option(metavar="SD", help="The noise's sd.  [default: 0.4 of the step between levels]")
+    ] = None
+    count: Annotated[int, Option(metavar="N", help="How many independent images.")] = 1
+    sweeps: Annotated[int, Option(metavar="N", help="Updates of each field.")] = 200
+    method: Annotated[str, Option(metavar="swendsen-wang|gibbs", help="The kind of update.")] = "swendsen-wang"
+    mask: Annotated[Path | None, Option(metavar="FILE", help="Simulate only where this is not black.")] = None

@@ -8,8 +8,8 @@ import numpy as np
 import typer
 
 from mottle import __version__, potts
-from mottle.cli.commands._potts_options import levels_of, model_of
-from mottle.cli.commands.potts import ModelOptions, SamplingOptions
+from mottle.cli.commands._potts_model import levels_of, model_of
+from mottle.cli.commands._potts_options import ModelOptions, SamplingOptions
 from mottle.cli.inputs import open_inputs
 from mottle.cli.job import spare_inputs
 from mottle.cli.options import Inputs, Run

@@ -7,8 +7,8 @@ import numpy as np
 import typer
 
 from mottle import __version__, potts
-from mottle.cli.commands._potts_options import levels_of
-from mottle.cli.commands.simulate import Recipe
+from mottle.cli.commands._potts_model import levels_of
+from mottle.cli.commands._potts_options import Recipe
 from mottle.cli.options import Run, numbers
 from mottle.cli.progress import run_job
 from mottle.core.errors import InputError

@@ -1,4 +1,4 @@
-"""NIfTI-1 and NIfTI-2, in and out. The axes stay in nibabel's order, so that arrays from either line up."""
+"""NIfTI-1 and NIfTI-2. The axes stay in nibabel's order, so that arrays from either line up."""
 
 from pathlib import Path
 from typing import Any
@@ -6,10 +6,8 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from mottle.core.image import Image
 from mottle.io.calibration import Calibration, calibrated
 from mottle.io.limits import DEFLATE_RATIO, byte_count, check_holds
-from mottle.io.maps import Map
 from mottle.io.source import Request, Source
 
 # The header's fields that place the voxels in the world.
@@ -56,19 +54,3 @@ def _calibration(header: Any) -> Calibration:
     if unit is None and set(sizes) != {1}:
         unit, origin = "mm", "the NIfTI header, which names no unit, so the customary mm was taken"
     return calibrated({axis: (size, unit) for axis, size in zip("XYZ", sizes, strict=False)}, origin)
-
-
-def write_nifti(path: Path, content: Map, image: Image) -> None:
-    """Write a map with the placement of the file that `image` came from. Layers go on the fourth axis."""
-    placement = image.metadata["nifti"]
-    values = np.moveaxis(content.whole(image.shape), 0, -1)
-    grid = (*placement["grid"], 1)[:3]
-    values = values.reshape(placement["grid"] if content.layers == 1 else (*grid, content.layers))
-    file: Any = (nibabel.Nifti2Image if placement["version"] == 2 else nibabel.Nifti1Image)(values, None)
-    for name, value in placement["header"].items():
-        file.header[name] = value
-    if content.dtype is np.uint8:
-        file.header.set_intent("label")
-    elif content.limits is not None and content.dtype is np.float32:
-        file.header["cal_min"], file.header["cal_max"] = content.limits
-    file.to_filename(path)

@@ -8,8 +8,8 @@ import numpy as np
 
 from mottle.core.errors import InputError
 from mottle.io.calibration import Calibration, calibrated
+from mottle.io.extras import require_extra
 from mottle.io.formats.arrays import unnamed_axes
-from mottle.io.lazy import require_extra
 from mottle.io.source import Request, Source
 
 _LETTERS = {"channel": "C", "time": "T"}

@@ -1,29 +1,20 @@
-"""GeoTIFF, in and out, through GDAL."""
+"""GeoTIFF, through GDAL."""
 
-import math
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mottle.core.errors import InputError
-from mottle.core.image import Image
 from mottle.io.calibration import Calibration, calibrated
-from mottle.io.maps import Map, label_colours
+from mottle.io.extras import require_extra
 from mottle.io.source import Source
 
 
-def _rasterio(path: Path) -> Any:
-    try:
-        import rasterio
-    except ImportError:
-        raise InputError(f'{path} is a GeoTIFF, which needs the geo extra: pip install "mottle[geo]".') from None
-    return rasterio
-
-
 def _opened(path: Path) -> Any:
-    rasterio = _rasterio(path)
+    require_extra(f"{path} is a GeoTIFF, which needs an extra", "rasterio", extra="geo")
+    import rasterio
+
     with warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning):
         return rasterio.open(path.resolve(), driver="GTiff")
 
@@ -66,29 +57,3 @@ def _calibration(file: Any) -> Calibration:
     unit, factor = ("m", file.crs.units_factor[1]) if file.crs else (None, 1)
     width, height = file.res
     return calibrated({"Y": (height * factor, unit), "X": (width * factor, unit)}, "the GeoTIFF's grid")
-
-
-def write_geotiff(path: Path, content: Map, image: Image) -> None:
-    """Write a map on the grid and reference system of the file that `image` came from, with a band for each layer."""
-    rasterio, placement = _rasterio(path), image.metadata["geo"]
-    labels = content.dtype is np.uint8
-    profile = {"height": image.shape[0], "width": image.shape[1], "count": content.layers, "dtype": content.dtype}
-    if points := [rasterio.control.GroundControlPoint(*point) for point in placement["points"]]:
-        profile["gcps"] = points
-    else:
-        profile["transform"] = rasterio.Affine(*placement["transform"])
-    profile |= {"crs": placement["crs"], "nodata": 0 if labels else math.nan, "interleave": "band"}
-    # GDAL may only log a failure to write, so Python writes the bytes.
-    with rasterio.MemoryFile() as memory:
-        with (
-            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-            memory.open(
-                driver="GTiff", tiled=True, compress="deflate", zlevel=1, bigtiff="if_safer", **profile
-            ) as file,
-        ):
-            if labels:
-                file.write_colormap(1, dict(enumerate(map(tuple, label_colours().tolist()))))
-            file.write(content.whole(image.shape))
-            if content.names:
-                file.descriptions = content.names
-        path.write_bytes(memory.getbuffer())

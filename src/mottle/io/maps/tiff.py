@@ -1,0 +1,56 @@
+"""Maps as ImageJ hyperstacks."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from mottle.core.image import Image
+from mottle.io.maps.layers import Map, label_colours
+
+_MOST_CLASSIC_BYTES = 2**32 - 2**26
+
+
+def write_tiff(path: Path, content: Map, image: Image) -> None:
+    """An ImageJ hyperstack, with the layers as channels. Uncompressed, it opens beyond 4 GB and as a virtual stack."""
+    depth, rows, columns = (1, *image.shape)[-3:]
+    planes: Iterator[np.ndarray] = (
+        plane.astype(content.dtype, order="C", copy=False) for layers in content.slices for plane in layers
+    )
+    header: dict[str, Any] = {"axes": "ZCYX"}
+    if content.limits is not None:
+        header |= {"min": content.limits[0], "max": content.limits[1]}
+    if content.layers > 1:
+        header |= {"mode": "grayscale"} | ({"Ranges": content.limits * content.layers} if content.limits else {})
+    if content.names:
+        header["Labels"] = list(content.names) * depth
+    shape = (depth, content.layers, rows, columns)
+    with warnings.catch_warnings():
+        # Beyond 4 GB tifffile does as ImageJ does, and lists only the first plane.
+        warnings.filterwarnings("ignore", ".*truncating ImageJ file")
+        options = _options(image, content.dtype, header)
+        tifffile.imwrite(path, planes, shape=shape, imagej=content.dtype is not np.float64, **options)
+
+
+def write_label_stack(path: Path, stack: np.ndarray, image: Image) -> None:
+    """Several label images, (n, *shape), as the compressed frames of a hyperstack; a BigTIFF if they might need it."""
+    frames = stack.reshape(len(stack), *(1, *image.shape)[-3:])
+    small = stack.nbytes < _MOST_CLASSIC_BYTES
+    options = _options(image, np.uint8, {"axes": "TZYX"})
+    tifffile.imwrite(path, frames, imagej=small, bigtiff=not small, compression="packbits", **options)
+
+
+def _options(image: Image, dtype: type, header: dict[str, Any]) -> dict[str, Any]:
+    options: dict[str, Any] = {"photometric": "minisblack"}
+    if dtype is np.uint8:
+        options = {"photometric": "palette", "colormap": label_colours().T.astype(np.uint16) * 257}
+        header |= {"min": 0, "max": 255}
+    if image.spacing is not None:
+        *between, height, width = image.spacing
+        options["resolution"] = (1 / width, 1 / height)
+        header |= {"unit": {None: "unit", "um": "micron"}.get(image.unit, image.unit)}
+        header |= {"spacing": between[0]} if between else {}
+    return options | {"dtype": dtype, "metadata": header}
