@@ -1,7 +1,8 @@
 """Redo Section 4 of McMillan and Berliner (1994), and draw its Figures 1 to 4.
 
-    python examples/mcmillan_berliner.py FOLDER [SEED]
+    python examples/mcmillan_berliner.py [FOLDER [SEED]]
 
+Without a folder, it writes only Figure 3, as mcmillan_berliner.png.
 The paper's three images were never published, so this makes three with its values of the energy U.
 """
 
@@ -91,7 +92,7 @@ def print_table(posteriors, truth):
             print_row(count, partition, *moments, np.mean((posterior.mean[0] - truth) ** 2), *wrong)
 
 
-def main(folder, seed=0):
+def main(folder=None, seed=0):
     rng = np.random.default_rng(int(seed))
     truths = [fracture_surface(rng, wanted) for wanted in ENERGIES]
     images = [rng.normal(truth, NOISE) for truth in truths]
@@ -100,12 +101,15 @@ def main(folder, seed=0):
 
     surfaces = gallery({"Fracture surface": (truths, (0, 2)), "Observed": (images, (-2, 4))})
     figures = partition_figure(), surfaces, restoration_figure(posteriors[3]), restoration_figure(posteriors[1])
+    if folder is None:
+        figures[2].savefig("mcmillan_berliner.png", dpi=100)
+        return
     Path(folder).mkdir(parents=True, exist_ok=True)
     for number, figure in enumerate(figures, 1):
         figure.savefig(Path(folder) / f"figure-{number}.png", dpi=100)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
+    if len(sys.argv) > 3:
         sys.exit(__doc__)
     main(*sys.argv[1:])
