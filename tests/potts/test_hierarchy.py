@@ -12,7 +12,7 @@ from mottle.core.lattice import nearest_neighbours
 from mottle.engine import Workers
 from mottle.potts.clusters import move_clusters
 from mottle.potts.graph import Graph
-from mottle.potts.scene import Scene
+from mottle.potts.observations import Observations
 
 MASKS = [np.ones((2, 3), bool), np.array([[1, 1], [1, 1], [0, 1]], bool)]
 MODEL = potts.HierarchicalPotts(
@@ -53,14 +53,14 @@ def statistics(beta, labels, levels, variances):
 
 def geweke_score(forward, expected, spoil, steps):
     """Alternating the sampler with fresh data must leave the prior as it is."""
-    scene = Scene(forward.images(*forward.truth()[1:]), MASKS, None)
-    (chain,) = MODEL.chains(scene, spoil(MODEL.conditional(scene, Workers())), forward.rng, 1)
+    observed = Observations(forward.images(*forward.truth()[1:]), MASKS, None)
+    (chain,) = MODEL.chains(observed, spoil(MODEL.conditional(observed, Workers())), forward.rng, 1)
     seen = []
     for step in range(steps):
         levels, variances = (part.ravel() for part in chain.parameters[2:])
-        state = chain.labels, scene.grey(levels), variances * scene.scale**2
+        state = chain.labels, observed.grey(levels), variances * observed.scale**2
         seen.append(statistics(chain.parameters.weights[0], *state))
-        pixels = [scene.standard(image) for image in forward.images(*state)]
+        pixels = [observed.standard(image) for image in forward.images(*state)]
         for image, own in enumerate(pixels):
             everywhere = np.indices(own.shape).reshape(own.ndim, -1)
             chain.replace_values(chain.target.layout.addresses(image, everywhere), own.ravel())

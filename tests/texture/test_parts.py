@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from mosaics import FIELDS, mosaic
 from scipy import ndimage, stats
 
+from mottle.core import pyramid
+from mottle.core.filters import blurred, point_spread
 from mottle.core.validation import as_image
-from mottle.evidence.texture import descent, predictors, pyramid
+from mottle.evidence.texture import descent, predictors
 from mottle.evidence.texture.labelling import best_labels
 from mottle.evidence.texture.layers import Filters, Layer
 from mottle.evidence.texture.plain import PlainModel
@@ -24,23 +26,26 @@ shapes = st.lists(st.integers(1, 13), min_size=2, max_size=3).map(tuple)
 def test_pooling_is_the_adjoint_of_spreading(shape, seed):
     rng = np.random.default_rng(seed)
     block, fine = tuple(2 ** rng.integers(3, size=len(shape))), rng.normal(size=(2, *shape))
-    coarse = rng.normal(size=pyramid.pooled(fine, block).shape)
-    assert np.vdot(pyramid.pooled(fine, block), coarse) == pytest.approx(
+    coarse = rng.normal(size=pyramid.binned(fine, block).shape)
+    assert np.vdot(pyramid.binned(fine, block), coarse) == pytest.approx(
         np.vdot(fine, pyramid.spread(coarse, block, shape))
     )
 
 
 @quick
-@given(shapes, st.floats(0.5, 3))
-def test_blur_matches_scipy(shape, sd):
-    values, sds = np.random.default_rng(0).normal(size=shape), [sd * (side > 1) for side in shape]
-    expected = ndimage.gaussian_filter(values, sds, mode="constant", truncate=3)
-    assert pyramid.blurred(values, sds) == pytest.approx(expected, abs=1e-5)
+@given(shapes, st.floats(0.1, 9), st.booleans())
+def test_blur_matches_scipy(shape, variance, mirrored):
+    values = expected = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    for axis in np.flatnonzero(np.array(shape) > 1):
+        expected = ndimage.correlate1d(
+            expected, point_spread(variance), axis, mode="reflect" if mirrored else "constant"
+        )
+    assert blurred(values, [variance] * len(shape), mirrored=mirrored) == pytest.approx(expected, abs=1e-5)
 
 
 def test_interpolation_keeps_a_ramp_in_place():
     ramp = np.add.outer(np.arange(32.0), 2 * np.arange(32.0))
-    found = pyramid.interpolated(pyramid.pooled(ramp, (4, 2)) / 8, (4, 2), ramp.shape)
+    found = pyramid.interpolated(pyramid.binned(ramp, (4, 2)) / 8, (4, 2), ramp.shape)
     assert found[4:-4, 4:-4] == pytest.approx(ramp[4:-4, 4:-4])
 
 
@@ -59,7 +64,7 @@ def test_filter_responses_match_a_plain_sum(shape, block, squared):
     padded = np.pad(layer.values, [(0, 0)] + [(2, 2)] * len(shape), "reflect")
     seen = [padded[c][tuple(slice(2 + r, 2 + r + n) for r, n in zip(at, shape, strict=True))] for c, *at in taps]
     seen = np.array([*seen, np.ones(shape)])
-    expected = pyramid.pooled(np.abs(np.tensordot(filters.weights, seen, 1)) ** (1 + squared) * layer.share, block)
+    expected = pyramid.binned(np.abs(np.tensordot(filters.weights, seen, 1)) ** (1 + squared) * layer.share, block)
     assert layer.responses(filters, block, squared=squared) == pytest.approx(expected, rel=1e-4, abs=1e-4)
     assert layer.design(taps, np.arange(seen[0].size)) == pytest.approx(seen.reshape(7, -1))
 
@@ -106,7 +111,7 @@ def test_plain_costs_are_the_conditionals_of_the_derived_fields(level):
     fields = [GMRF(own.theta, [[2 + k, 0.5], [0.5, 1]], [k, 3]) for k, own in enumerate(FIELDS)]
     image = as_image(fields[0].sample((64, 64), rng=0), channel_axis=0)
     model = PlainModel.of(fields, [image])
-    coarse = pyramid.pooled(image.data, (2**level,) * 2) / 4**level
+    coarse = pyramid.binned(image.data, (2**level,) * 2) / 4**level
     derived = [own.coarsen(level, 2, averaging=True) for own in fields]
     expected = -np.array([own.log_conditionals(coarse) for own in derived]) / 2
     found = model.energy(Scene(image, model.view), level).costs

@@ -42,3 +42,8 @@ def most_probable(scores: np.ndarray) -> np.ndarray:
         np.maximum(labels, (score > best) * np.uint8(index), out=labels)
         np.maximum(best, score, out=best)
     return labels
+
+
+def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
+    """(K, *shape) float32: 1 where a site has the row's label."""
+    return (labels == np.arange(classes, dtype=labels.dtype).reshape(-1, *[1] * labels.ndim)).astype(np.float32)

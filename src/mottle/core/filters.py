@@ -1,10 +1,13 @@
 """A separable Gaussian point spread, given by its variance in squared pixels along each axis."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 
 import numpy as np
 from scipy import ndimage
+
+from mottle.kernels.texture import convolve
 
 MAX_WIDTH = 6.0
 
@@ -22,16 +25,43 @@ def point_spread(variance: float) -> np.ndarray:
     return taps / taps.sum()
 
 
-def blurred(array: np.ndarray, variances: Variances, mask: np.ndarray | None = None) -> np.ndarray:
-    """Blur the last axes of a float32 array. With a mask, only the pixels inside it are averaged."""
+def blurred(
+    array: np.ndarray, variances: Variances, mask: np.ndarray | None = None, *, mirrored: bool = True
+) -> np.ndarray:
+    """Blur the last axes of an array. With a mask, only the pixels inside it are averaged.
+
+    Beyond the edges lies the array's mirror image, or else zero.
+    """
     if not np.any(variances):
         return array
     if mask is not None and not mask.all():
-        return blurred(array * mask, variances) / np.maximum(blurred(mask.astype(np.float32), variances), 1e-6)
+        return blurred(array * mask, variances) / np.maximum(blurred(mask, variances), 1e-6)
+    array = np.ascontiguousarray(array, np.result_type(array, np.float32))
     for axis, variance in enumerate(variances, array.ndim - len(variances)):
-        if variance > 0:
-            array = ndimage.correlate1d(array, point_spread(float(variance)), axis)
+        if variance > 0 and (side := array.shape[axis]) > 1:
+            taps, result = point_spread(float(variance)).astype(array.dtype), np.zeros_like(array)
+            lines = -1, side, math.prod(array.shape[axis + 1 :])
+            convolve(array.reshape(lines), taps, _extended(side, len(taps) // 2, mirrored), result.reshape(lines))
+            array = result
     return array
+
+
+@lru_cache(256)
+def _extended(side: int, reach: int, mirrored: bool) -> np.ndarray:
+    return np.pad(np.arange(side), reach, "symmetric") if mirrored else np.pad(np.arange(1, side + 1), reach) - 1
+
+
+class LocalMean:
+    """A Gaussian mean over the sites of an image that count, each by its `weight`."""
+
+    def __init__(self, weight: np.ndarray, variances: float | Variances) -> None:
+        self._weight, self._variances = weight, np.broadcast_to(variances, weight.ndim)
+        self._scale = 1 / np.maximum(blurred(weight, self._variances, mirrored=False), np.float32(1e-20))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        means = blurred(values * self._weight, self._variances, mirrored=False)
+        means *= self._scale
+        return means
 
 
 def transfer(variances: Variances, shape: Sequence[int]) -> np.ndarray:

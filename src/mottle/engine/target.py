@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mottle.core.lattice import Shell
 from mottle.engine.layout import Layout
-from mottle.kernels.records import BY_PHASE, FIXED, POOLED, STENCIL_ROW, Evidence, Parameters, Priors
+from mottle.kernels.records import BY_PHASE, FIXED, POOLED, STENCIL_ROW, Likelihood, Parameters, Priors
 
 Arrays = Sequence[np.ndarray]
 
@@ -46,7 +46,7 @@ class Target:
         self.layout = layout = Layout([mask.shape for mask in masks], shells, support)
         self.sites = layout.sites(masks if free is None else [a & b for a, b in zip(masks, free, strict=True)])
         nothing = np.zeros((0, layout.size), np.float32)
-        self.evidence = Evidence(
+        self.evidence = Likelihood(
             data=nothing if data is None else layout.pack(data, np.float32),
             field=nothing if field is None else layout.pack(field, np.float32),
             stencil_shifts=np.zeros((len(masks), 0), np.int64),

@@ -1,6 +1,7 @@
 """From second moments to the parameters of a valid field."""
 
 import numpy as np
+import scipy  # it loads scipy.optimize, which is slow, on first use
 
 from mottle.core.errors import InputError
 from mottle.gmrf.offsets import at_lags
@@ -45,8 +46,6 @@ def match_covariance(values: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, 
 
 def _nearest_valid(normal: np.ndarray, free: np.ndarray, lags: np.ndarray) -> np.ndarray:
     """Cutting planes: forbid the frequencies at which the symbol is negative, and solve again."""
-    from scipy.optimize import nnls  # slow to import, and most fits are valid as they come
-
     curvatures, axes = np.linalg.eigh(normal / normal.trace())
     root = axes / np.sqrt(np.maximum(curvatures, 1e-14))
     theta, planes = free, np.empty((0, len(free)))
@@ -58,7 +57,7 @@ def _nearest_valid(normal: np.ndarray, free: np.ndarray, lags: np.ndarray) -> np
         # Lawson and Hanson's least-distance problem, as non-negative least squares.
         system = np.vstack([-(planes @ root).T, planes @ free - 1 + MARGIN])
         target = np.append(np.zeros(len(free)), 1)
-        residual = system @ nnls(system, target, maxiter=100 * len(planes))[0] - target
+        residual = system @ scipy.optimize.nnls(system, target, maxiter=100 * len(planes))[0] - target
         theta = free - root @ residual[:-1] / residual[-1]
     return theta
 
@@ -71,7 +70,7 @@ def _shrunk(lags: np.ndarray, theta: np.ndarray) -> np.ndarray:
 def _match_on_growing_grid(values: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float] | None:
     shape = (smallest_side(lags),) * lags.shape[1]
     theta = np.zeros(len(lags))
-    while (found := _newton(values, lags, theta, shape)) is not None:
+    while (found := _least_divergence(values, lags, theta, shape)) is not None:
         covariance = to_lags(1 / symbol(lags, found[0], shape, half=True), shape)
         wider = widened(covariance, int(np.abs(lags).max(initial=1)))
         if wider == shape or max(wider) > _LARGEST_GRID[len(shape)]:
@@ -80,22 +79,32 @@ def _match_on_growing_grid(values: np.ndarray, lags: np.ndarray) -> tuple[np.nda
     return found
 
 
-def _newton(
+def _least_divergence(
     values: np.ndarray, lags: np.ndarray, theta: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[np.ndarray, float] | None:
     """Minimise the convex divergence in the precision's entries (1, −θ) / σ². None if it has no minimum."""
     target = np.append(values[0], 2 * values[1:])
-    precision = np.append(1, -theta)
-    for _ in range(100):
+
+    def divergence(precision: np.ndarray) -> float:
+        inverse = precision[0] - 1 + symbol(lags, -precision[1:], shape)
+        return precision @ target - np.log(inverse).mean() if inverse.min() > 0 else np.inf
+
+    def moments(precision: np.ndarray, power: int) -> np.ndarray:
+        inverse = precision[0] - 1 + symbol(lags, -precision[1:], shape, half=True)
+        return gram_of(to_lags(np.maximum(inverse, 1e-30) ** -power, shape), lags)
+
+    def stop_if_unbounded(precision: np.ndarray) -> None:
         if precision @ target <= 1e-10 * precision[0]:
-            return None
-        precision /= precision @ target
-        inverse = precision[0] * symbol(lags, -precision[1:] / precision[0], shape, half=True)
-        slope = target - gram_of(to_lags(1 / inverse, shape), lags)[0]
-        move = -np.linalg.lstsq(gram_of(to_lags(inverse**-2, shape), lags), slope, rcond=1e-15)[0]
-        decrement = np.sqrt(max(-slope @ move, 0))
-        change = (move[0] - 1 + symbol(lags, -move[1:], shape, half=True)) / inverse
-        precision += move * min(1 / (1 + decrement), 0.9 / max(-change.min(), 1e-9))
-        if decrement < 1e-6:
-            break
-    return -precision[1:] / precision[0], 1 / precision[0]
+            raise StopIteration
+
+    start = np.append(1, -theta)
+    precision = scipy.optimize.minimize(
+        divergence,
+        start / max(start @ target, 1e-10),
+        method="trust-exact",
+        jac=lambda precision: target - moments(precision, 1)[0],
+        hess=lambda precision: moments(precision, 2),
+        callback=stop_if_unbounded,
+        options={"gtol": 1e-10, "maxiter": 60, "max_trust_radius": 1e12},
+    ).x
+    return (-precision[1:] / precision[0], 1 / precision[0]) if precision @ target > 1e-10 * precision[0] else None

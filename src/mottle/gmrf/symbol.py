@@ -1,6 +1,7 @@
 """The symbol 1 − 2 Σ θ_r cos(r·ω) of a field, which is the reciprocal of its spectrum up to scale."""
 
 import numpy as np
+import scipy  # it loads scipy.optimize, which is slow, on first use
 
 # The widest torus that may stand in for the infinite lattice, by dimension.
 LARGEST_SIDE = {1: 1 << 16, 2: 2048, 3: 128}
@@ -34,14 +35,15 @@ def lowest(lags: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     step = 2 * np.pi / side
     # The nudge leaves the grid's points of symmetry, where the slope is zero even on a saddle.
     places = (np.argwhere(dips)[np.argsort(values[dips])[:32]] + [0.13, 0.07, 0.11][: values.ndim]) * step
-    for _ in range(30):
-        phases = places @ lags.T
-        slopes = 2 * (theta * np.sin(phases)) @ lags
-        curvatures, axes = np.linalg.eigh(np.einsum("np,pi,pj->nij", 2 * theta * np.cos(phases), lags, lags))
-        moves = np.clip(np.einsum("nij,ni->nj", axes, slopes) / (np.abs(curvatures) + 1e-9), -step, step)
-        places = places - np.einsum("nij,nj->ni", axes, moves)
-        if np.abs(moves).max() < 1e-7:
-            break
+
+    def total(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        phases = flat.reshape(places.shape) @ lags.T
+        return -2 * np.sum(np.cos(phases) @ theta), (2 * (theta * np.sin(phases)) @ lags).ravel()
+
+    # Each search stays by its dip, so that none is lost to a shallower one.
+    limits = scipy.optimize.Bounds(places.ravel() - 4 * step, places.ravel() + 4 * step)
+    found = scipy.optimize.minimize(total, places.ravel(), jac=True, bounds=limits, tol=1e-14)
+    places = found.x.reshape(places.shape)
     places = np.vstack([places, np.array(np.unravel_index(values.argmin(), values.shape)) * step])
     return 1 - 2 * np.cos(places @ lags.T) @ theta, places
 

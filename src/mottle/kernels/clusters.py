@@ -36,13 +36,13 @@ class Ring(NamedTuple):
 @helper
 def _draw_bonds(ring: Ring, at: int, step: int, broken: float) -> int:
     """Draw a vector of sites' bonds and fresh labels, and count their agreeing pairs."""
-    own = load(ring.labels, at)
-    inside = own != OUTSIDE
+    label = load(ring.labels, at)
+    inside = label != OUTSIDE
     drawn = convert(((random_words(at, 2 * step + 1, ring.key) >> 8) * ring.levels) >> 24, np.uint8)
-    store(ring.fresh, at, where(inside, drawn, own))
+    store(ring.fresh, at, where(inside, drawn, label))
     uniform, pairs = uniforms(at, 2 * step, ring.key), 0
     for axis in range(ring.strides.size):
-        agreeing, holds = bits(inside & (own == load(ring.labels, at - ring.strides[axis]))), uniform > broken
+        agreeing, holds = bits(inside & (label == load(ring.labels, at - ring.strides[axis]))), uniform > broken
         ring.bonds[axis, _index(at // LANES)] = agreeing & bits(holds)
         pairs += count_bits(agreeing)
         # What is left of a uniform after one decision is uniform again.

@@ -6,14 +6,14 @@ import numpy as np
 
 from mottle.kernels.compiling import helper, kernel
 from mottle.kernels.parameters import draw_grey_levels, draw_smoothness
-from mottle.kernels.records import FIXED, Evidence, Parameters, Priors, Sites, State, Trace
+from mottle.kernels.records import FIXED, Likelihood, Parameters, Priors, Sites, State, Trace
 from mottle.kernels.sweep import LOG2_E, Workspace, sweep_band
 from mottle.kernels.tally import agreeing_pairs, tally_band
 
 
 @kernel
 def iterate(
-    model: tuple[Sites, Evidence, Priors],
+    model: tuple[Sites, Likelihood, Priors],
     chain: tuple[State, Parameters],
     scratch: tuple[Workspace, np.ndarray],
     trace: Trace,

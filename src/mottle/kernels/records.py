@@ -24,7 +24,7 @@ class Sites(NamedTuple):
     run: int  # slots that get all their colours before the sweep moves on
 
 
-class Evidence(NamedTuple):
+class Likelihood(NamedTuple):
     """What the image says of the labels. With a stencil, `data` is in flat order and follows the labels."""
 
     data: np.ndarray  # float32 (C, N); C may be 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from mottle.kernels.compiling import helper
 from mottle.kernels.philox import uniforms
-from mottle.kernels.records import STENCIL_ROW, Evidence, Sites, State
+from mottle.kernels.records import STENCIL_ROW, Likelihood, Sites, State
 from mottle.kernels.simd import LANES, bits, convert, load, loader, lowest_bit, repeat, store, view, where
 
 LOG2_E = float(np.log2(np.e))
@@ -42,7 +42,7 @@ def exp2(x: Any) -> Any:
 
 
 @helper
-def _score_phases(sites: Sites, evidence: Evidence, labels: Any, work: Workspace, place: Any) -> Any:
+def _score_phases(sites: Sites, evidence: Likelihood, labels: Any, work: Workspace, place: Any) -> Any:
     """Fill `work.scores` with each phase's log weight, and return the greatest."""
     image, colour, at = place
     best = repeat(np.float32(-np.inf))
@@ -81,7 +81,7 @@ def _draw_phases(scores: Any, best: Any, uniform: Any) -> Any:
 
 
 @helper
-def _spread_change(evidence: Evidence, image: int, site: int, change: float) -> None:
+def _spread_change(evidence: Likelihood, image: int, site: int, change: float) -> None:
     """Tell the sites that share pixels with `site` that its level changed."""
     for row in range(evidence.stencil.shape[0]):
         at = site + evidence.stencil_shifts[image, row]
@@ -89,7 +89,7 @@ def _spread_change(evidence: Evidence, image: int, site: int, change: float) -> 
 
 
 @helper
-def _update(sites: Sites, evidence: Evidence, state: State, work: Workspace, place: Any, step: int) -> None:
+def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, place: Any, step: int) -> None:
     image, colour, at = place
     free = load(sites.free, at) != 0
     if not bits(free):
@@ -121,7 +121,7 @@ def _update(sites: Sites, evidence: Evidence, state: State, work: Workspace, pla
 
 
 @helper
-def sweep_band(sites: Sites, evidence: Evidence, state: State, work: Workspace, band: int, step: int) -> None:
+def sweep_band(sites: Sites, evidence: Likelihood, state: State, work: Workspace, band: int, step: int) -> None:
     """Redraw each free label of a band once."""
     image, start, end = sites.bands[band, 0], sites.bands[band, 1], sites.bands[band, 2]
     for run in range(start, end, sites.run):

@@ -3,14 +3,14 @@
 import numpy as np
 
 from mottle.kernels.compiling import helper
-from mottle.kernels.records import OUTSIDE, Evidence, Sites, State
+from mottle.kernels.records import OUTSIDE, Likelihood, Sites, State
 from mottle.kernels.simd import LANES, bits, count_bits, load, repeat, store, total, where
 
 _PIECE = 64 * LANES  # short enough to stay in the cache, and for float32 sums to keep their digits
 
 
 @helper
-def tally_band(sites: Sites, evidence: Evidence, state: State, levels: np.ndarray, band: int, moments: bool) -> None:
+def tally_band(sites: Sites, evidence: Likelihood, state: State, levels: np.ndarray, band: int, moments: bool) -> None:
     """Add a band's labels to the counts and find its phase sizes; with `moments`, its residual sums too."""
     labels, found = state.labels, state.moments
     for phase in range(found.shape[1]):
@@ -47,6 +47,6 @@ def agreeing_pairs(sites: Sites, labels: np.ndarray) -> int:
             for n in range(0, sites.shell_ends[0], 2):
                 shift = sites.shifts[sites.bands[band, 0], colour, n]
                 for at in range(first + sites.bands[band, 1], first + sites.bands[band, 2], LANES):
-                    own = load(labels, at)
-                    pairs += count_bits(bits((own == load(labels, at + shift)) & (own != OUTSIDE)))
+                    label = load(labels, at)
+                    pairs += count_bits(bits((label == load(labels, at + shift)) & (label != OUTSIDE)))
     return pairs

@@ -6,7 +6,7 @@ A field has probability proportional to exp(beta * agreeing pairs). The paper's 
 from mottle.potts.model import HierarchicalPotts
 from mottle.potts.modes import map_estimate
 from mottle.potts.partition import LogPartition, log_partition, partition_table
-from mottle.potts.posterior import Marginal, Posterior
+from mottle.potts.posterior import Marginal, PottsPosterior
 from mottle.potts.priors import ConjugatePrior, InverseGamma, LearnedLevels, UniformPrior
 from mottle.potts.simulation import simulate
 
@@ -17,7 +17,7 @@ __all__ = [
     "LearnedLevels",
     "LogPartition",
     "Marginal",
-    "Posterior",
+    "PottsPosterior",
     "UniformPrior",
     "log_partition",
     "map_estimate",

@@ -14,9 +14,10 @@ from mottle.engine import Chain, Plan, Workers, parameters_of, priors_of, run
 from mottle.kernels.records import Priors, Trace
 from mottle.potts.checks import MAX_BETA, check_memory, checked_effort, one_a_level, one_of, real_number
 from mottle.potts.clusters import move_clusters
+from mottle.potts.observations import Observations
 from mottle.potts.partition import Method
 from mottle.potts.partition.methods import METHODS, STANDARD_SEED, table_of
-from mottle.potts.posterior import Posterior
+from mottle.potts.posterior import PottsPosterior
 from mottle.potts.priors import (
     ConjugatePrior,
     InverseGamma,
@@ -25,7 +26,6 @@ from mottle.potts.priors import (
     known_levels,
     known_variances,
 )
-from mottle.potts.scene import Scene
 from mottle.potts.smoothness import Conditional
 from mottle.potts.starts import starting_levels
 
@@ -90,7 +90,7 @@ class HierarchicalPotts:
         threads: int | None = None,
         rng: Seed = None,
         progress: bool | Progress = False,
-    ) -> Posterior:
+    ) -> PottsPosterior:
         """Run the Gibbs sampler.
 
         Parameters
@@ -109,66 +109,68 @@ class HierarchicalPotts:
         draws, warmup = whole_number(draws, "draws", 1), whole_number(warmup, "warmup", 0)
         chains, every = whole_number(chains, "chains", 1), whole_number(cluster_every, "cluster_every", 0)
         seed = seed_of(rng)
-        scene = Scene(images, mask, None if isinstance(self.levels, LearnedLevels) else known_levels(self.levels))
-        sites, scalars = scene.target.layout.size, self.count * (len(scene.images) + 2) + 2
+        observed = Observations(
+            images, mask, None if isinstance(self.levels, LearnedLevels) else known_levels(self.levels)
+        )
+        sites, scalars = observed.target.layout.size, self.count * (len(observed.images) + 2) + 2
         per_site = 8 * self.count + chains * (self.count + 4) + 40 * bool(every)
         check_memory(sites * per_site + 24 * chains * draws * scalars, f"A run of {chains} chains of {draws} draws")
-        move = partial(move_clusters, images=scene.pixels) if every else None
+        move = partial(move_clusters, images=observed.pixels) if every else None
         plan = Plan(warmup, draws, move=move, move_every=max(every, 1), kept=chains)
         with Workers(thread_count(threads)) as workers, reporting(progress) as report:
-            conditional = self.conditional(scene, workers, portion(report, 0, _TABLE_SHARE))
-            started = self.chains(scene, conditional, np.random.default_rng(seed), chains)
+            conditional = self.conditional(observed, workers, portion(report, 0, _TABLE_SHARE))
+            started = self.chains(observed, conditional, np.random.default_rng(seed), chains)
             summary = run(started, plan, workers, portion(report, _TABLE_SHARE, 1), _judge_later)
-        return Posterior(scene, summary, started[0].priors, conditional, seed)
+        return PottsPosterior(observed, summary, started[0].priors, conditional, seed)
 
-    def conditional(self, scene: Scene, workers: Workers, progress: Progress = silent) -> Conditional | None:
+    def conditional(self, observed: Observations, workers: Workers, progress: Progress = silent) -> Conditional | None:
         """What beta is drawn from, unless it is fixed."""
         if not isinstance(self.smoothness, ConjugatePrior | UniformPrior):
             return None
         settings = self.count, self.partition, float(self.effort), STANDARD_SEED, workers
-        return Conditional.of(self.smoothness, scene.graphs, lambda graph: table_of(graph, *settings), progress)
+        return Conditional.of(self.smoothness, observed.graphs, lambda graph: table_of(graph, *settings), progress)
 
     def chains(
-        self, scene: Scene, conditional: Conditional | None, rng: np.random.Generator, count: int
+        self, observed: Observations, conditional: Conditional | None, rng: np.random.Generator, count: int
     ) -> list[Chain]:
         """The engine's chains for this model, from scattered values of beta and the noise."""
-        priors = self._priors(scene, conditional)
+        priors = self._priors(observed, conditional)
         if isinstance(self.levels, LearnedLevels) and self.levels.start is not None:
-            given = scene.standard(one_a_level(self.levels.start, self.count, "start"))
+            given = observed.standard(one_a_level(self.levels.start, self.count, "start"))
             levels = np.where(priors.level_sd.ravel() > 0, given, priors.level_mean.ravel())
         else:
-            levels = starting_levels(scene, priors, lambda guess: self._chain(scene, priors, guess, rng))
-        return [self._chain(scene, priors, levels, own) for own in rng.spawn(count)]
+            levels = starting_levels(observed, priors, lambda guess: self._chain(observed, priors, guess, rng))
+        return [self._chain(observed, priors, levels, stream) for stream in rng.spawn(count)]
 
-    def _priors(self, scene: Scene, conditional: Conditional | None) -> Priors:
-        mean, sd = self._level_prior(scene)
+    def _priors(self, observed: Observations, conditional: Conditional | None) -> Priors:
+        mean, sd = self._level_prior(observed)
         options: dict[str, Any] = {} if conditional is None else {"smoothness": conditional.rows()}
         if isinstance(noise := self.noise, InverseGamma):
-            scale = noise.shape * (scene.spread or scene.scale) ** 2 / 100 if noise.scale is None else noise.scale
+            scale = noise.shape * (observed.spread or observed.scale) ** 2 / 100 if noise.scale is None else noise.scale
             kind = "by phase" if noise.per_level else "pooled"
-            options |= {"noise": kind, "noise_shape": noise.shape, "noise_scale": scene.standard_variance(scale)}
-        mean, sd = scene.standard(mean)[:, None], sd[:, None] / scene.scale
+            options |= {"noise": kind, "noise_shape": noise.shape, "noise_scale": observed.standard_variance(scale)}
+        mean, sd = observed.standard(mean)[:, None], sd[:, None] / observed.scale
         return priors_of(parameters_of(1, 0, mean), level_mean=mean, level_sd=sd, **options)
 
-    def _level_prior(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    def _level_prior(self, observed: Observations) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(levels := self.levels, LearnedLevels):
             return known_levels(levels), np.zeros(self.count)
-        mean = (scene.low + scene.high) / 2 if levels.mean is None else levels.mean
-        sd = scene.high - scene.low if levels.sd is None else levels.sd
+        mean = (observed.low + observed.high) / 2 if levels.mean is None else levels.mean
+        sd = observed.high - observed.low if levels.sd is None else levels.sd
         return one_a_level(mean, self.count, "mean"), one_a_level(sd, self.count, "sd")
 
-    def _chain(self, scene: Scene, priors: Priors, levels: np.ndarray, rng: np.random.Generator) -> Chain:
-        labels = scene.nearest(levels)
+    def _chain(self, observed: Observations, priors: Priors, levels: np.ndarray, rng: np.random.Generator) -> Chain:
+        labels = observed.nearest(levels)
         beta = self.smoothness
         if isinstance(beta, ConjugatePrior | UniformPrior):
             beta = np.clip(rng.uniform(1, 3) / labels[0].ndim, *priors.smoothness[0, [0, -1]])
         if isinstance(self.noise, InverseGamma):
-            misfit = np.mean((scene.values() - levels[scene.values(labels)]) ** 2)
+            misfit = np.mean((observed.values() - levels[observed.values(labels)]) ** 2)
             variances = np.full(self.count, misfit * rng.uniform(1, 4) + 1e-6)
         else:
-            variances = scene.standard_variance(known_variances(self.noise, self.count))
+            variances = observed.standard_variance(known_variances(self.noise, self.count))
         start = parameters_of(len(labels), beta, levels[:, None], variances[:, None])
-        return Chain(scene.target, labels, start, rng, priors)
+        return Chain(observed.target, labels, start, rng, priors)
 
 
 def _judge_later(trace: Trace) -> Convergence:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from mottle.core.validation import Seed, seed_of, whole_number
 from mottle.engine import Chain, parameters_of
 from mottle.potts.checks import MAX_BETA, one_of, real_number
+from mottle.potts.observations import Observations
 from mottle.potts.priors import known_levels, known_variances
-from mottle.potts.scene import Scene
 
 Search = Literal["annealing", "icm"]
 SEARCHES = "annealing", "icm"
@@ -37,10 +37,13 @@ def map_estimate(
     """
     grey, beta = known_levels(levels), real_number(beta, "beta", 0, MAX_BETA)
     cooling = whole_number(sweeps, "sweeps", 1) * (one_of(method, "method", SEARCHES) == "annealing")
-    scene = Scene([image], [mask], grey)
-    standard, variances = scene.standard(grey), scene.standard_variance(known_variances(noise_variance, grey.size))
+    observed = Observations([image], [mask], grey)
+    standard, variances = (
+        observed.standard(grey),
+        observed.standard_variance(known_variances(noise_variance, grey.size)),
+    )
     start = parameters_of(1, beta, standard[:, None])
-    chain = Chain(scene.target, scene.nearest(standard), start, np.random.default_rng(seed_of(rng)))
+    chain = Chain(observed.target, observed.nearest(standard), start, np.random.default_rng(seed_of(rng)))
 
     def sweep(temperature: float, times: int) -> None:
         chain.parameters.weights[0], chain.parameters.variances[:, 0] = beta / temperature, variances * temperature
@@ -48,9 +51,11 @@ def map_estimate(
         chain.advance(times)
 
     def log_density() -> float:
-        labels, graph = chain.labels[0], scene.graphs[0]
-        own = labels[graph.inside]
-        misfit = (scene.pixels[0][graph.inside] - standard[own]) ** 2 / variances[own] + np.log(variances)[own]
+        labels, graph = chain.labels[0], observed.graphs[0]
+        phases = labels[graph.inside]
+        misfit = (observed.pixels[0][graph.inside] - standard[phases]) ** 2 / variances[phases] + np.log(variances)[
+            phases
+        ]
         return float(beta * graph.agreeing(labels) - misfit.sum() / 2)
 
     for temperature in np.geomspace(_HOT, _COLD, cooling):

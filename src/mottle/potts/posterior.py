@@ -15,8 +15,8 @@ from mottle.engine.running import FRACTION_TOLERANCE
 from mottle.kernels.records import BY_PHASE, FIXED, Priors
 from mottle.potts import export
 from mottle.potts.modes import Search, map_estimate
+from mottle.potts.observations import Observations
 from mottle.potts.priors import SUPPORT
-from mottle.potts.scene import Scene
 from mottle.potts.smoothness import Conditional
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Marginal(NamedTuple):
     ess: float
 
 
-class Posterior:
+class PottsPosterior:
     """Draws of the parameters and summaries of the true images. Lists have an entry for each image.
 
     Attributes
@@ -50,46 +50,46 @@ class Posterior:
     """
 
     def __init__(
-        self, scene: Scene, summary: Summary, priors: Priors, conditional: Conditional | None, seed: int
+        self, observed: Observations, summary: Summary, priors: Priors, conditional: Conditional | None, seed: int
     ) -> None:
         trace, self._conditional = summary.trace, conditional
-        self.images, self.probabilities, self.seed = scene.images, summary.probabilities, seed
-        variances = trace.variances[..., 0] * scene.scale**2
+        self.images, self.probabilities, self.seed = observed.images, summary.probabilities, seed
+        variances = trace.variances[..., 0] * observed.scale**2
         by_level = priors.noise == BY_PHASE or (priors.noise == FIXED and np.ptp(variances[0, 0]) > 0)
         self.draws = {
             "beta": trace.beta,
             "lambda": trace.beta / 2,
             "noise_variance": variances if by_level else variances[..., 0],
-            "levels": scene.grey(trace.levels[..., 0]),
+            "levels": observed.grey(trace.levels[..., 0]),
             "fractions": summary.fractions,
         }
         if conditional is not None:
-            self.draws["energy"] = 2 * trace.agreeing - sum(graph.pairs for graph in scene.graphs)
-        self._misfit = scene.is_far_from(trace.levels[0, -1, :, 0])
+            self.draws["energy"] = 2 * trace.agreeing - sum(graph.pairs for graph in observed.graphs)
+        self._misfit = observed.is_far_from(trace.levels[0, -1, :, 0])
 
     @cached_property
     def mean(self) -> list[np.ndarray]:
         """The posterior mean of each true image; NaN outside the mask."""
-        return [self._average(own, self.levels) for own in self.probabilities]
+        return [self._average(chances, self.levels) for chances in self.probabilities]
 
     @cached_property
     def variance(self) -> list[np.ndarray]:
         """The posterior variance of each true image. A learned level's own is added as if independent."""
         variances = []
-        for own, mean in zip(self.probabilities, self.mean, strict=True):
-            spread = sum(chance * (level - mean) ** 2 for chance, level in zip(own, self.levels, strict=True))
-            variances.append(spread + self._average(own, self._level_variances))
+        for chances, mean in zip(self.probabilities, self.mean, strict=True):
+            spread = sum(chance * (level - mean) ** 2 for chance, level in zip(chances, self.levels, strict=True))
+            variances.append(spread + self._average(chances, self._level_variances))
         return variances
 
     @cached_property
     def labels(self) -> list[np.ndarray]:
         """Each pixel's most probable level, counted from 1, as uint8; 0 outside the mask."""
-        return [((own.argmax(0) + 1) * own.any(0)).astype(np.uint8) for own in self.probabilities]
+        return [((chances.argmax(0) + 1) * chances.any(0)).astype(np.uint8) for chances in self.probabilities]
 
     @cached_property
     def mode(self) -> list[np.ndarray]:
         """The marginal modes as grey levels; NaN outside the mask."""
-        return [np.append(np.nan, self.levels)[own] for own in self.labels]
+        return [np.append(np.nan, self.levels)[labels] for labels in self.labels]
 
     def map_estimate(self, method: Search = "annealing", sweeps: int = 2000, rng: Seed = None) -> list[np.ndarray]:
         """The most probable true images, with the parameters held at their posterior means."""

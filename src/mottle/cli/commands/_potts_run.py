@@ -34,7 +34,7 @@ def sample_files(inputs: Inputs, options: ModelOptions, sampling: SamplingOption
     if sampling.netcdf:
         require_xarray()
 
-    def work(progress: Progress) -> tuple[potts.Posterior, list[np.ndarray]]:
+    def work(progress: Progress) -> tuple[potts.PottsPosterior, list[np.ndarray]]:
         progress("Reading", 0)
         opened = open_inputs(inputs)
         images = distinctly_named(opened.images)
@@ -68,7 +68,9 @@ def _files(image: Image, sampling: SamplingOptions) -> dict[str, str]:
     return {kind: f"{image.name}_{kind}{map_suffix(image)}" for kind in kinds}
 
 
-def _write_maps(folder: Path, posterior: potts.Posterior, maxima: list[np.ndarray], sampling: SamplingOptions) -> None:
+def _write_maps(
+    folder: Path, posterior: potts.PottsPosterior, maxima: list[np.ndarray], sampling: SamplingOptions
+) -> None:
     low, high = float(posterior.levels.min()), float(posterior.levels.max())
     dtype = float_type(low, high)
     for n, image in enumerate(posterior.images):
@@ -84,7 +86,7 @@ def _write_maps(folder: Path, posterior: potts.Posterior, maxima: list[np.ndarra
             write_map(folder / name, maps[kind], image)
 
 
-def _write_draws(folder: Path, posterior: potts.Posterior, netcdf: bool) -> None:
+def _write_draws(folder: Path, posterior: potts.PottsPosterior, netcdf: bool) -> None:
     places = np.indices(posterior.draws["beta"].shape)
     columns = [column.ravel().tolist() for column in (*places, *posterior.traces.values())]
     write_csv(folder / "draws.csv", ["chain", "draw", *posterior.traces], zip(*columns, strict=True))
@@ -94,7 +96,10 @@ def _write_draws(folder: Path, posterior: potts.Posterior, netcdf: bool) -> None
 
 
 def _described(
-    posterior: potts.Posterior, summary: dict[str, potts.Marginal], options: ModelOptions, sampling: SamplingOptions
+    posterior: potts.PottsPosterior,
+    summary: dict[str, potts.Marginal],
+    options: ModelOptions,
+    sampling: SamplingOptions,
 ) -> dict[str, Any]:
     return {
         "mottle": __version__,

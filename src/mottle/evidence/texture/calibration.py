@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.filters import LocalMean
+from mottle.core.pyramid import Block, binned, interpolated
 from mottle.core.records import Estimate
 from mottle.evidence.texture.model import Energy, Model, smoothness_for
-from mottle.evidence.texture.pyramid import Block, LocalMean, interpolated, pooled
 from mottle.evidence.texture.scene import Scene
 
 _PIXEL_SD = 1.5
@@ -46,18 +47,18 @@ class Clues:
     def of(cls, scene: Scene, model: Model, energy: Energy, visits: np.ndarray) -> "Clues":
         """`visits` is the share of the draws in which each pixel had each class."""
         cell, share = model.cell, scene.share(0)
-        counts = pooled(share, cell)
+        counts = binned(share, cell)
         per_pixel = 1 / np.maximum(counts, 1)
-        shares, costs = pooled(visits, cell) * per_pixel, pooled(energy.costs, cell) * per_pixel
+        shares, costs = binned(visits, cell) * per_pixel, binned(energy.costs, cell) * per_pixel
         costs = np.log1p(np.minimum((costs - costs.min(0)) * np.float32(max(cell) / energy.smoothness), _MOST_COST))
-        near, far = (LocalMean(counts, sd * (1 if share.ndim == 2 else 0.66)) for sd in (1, 3))
+        near, far = (LocalMean(counts, (sd * (1 if share.ndim == 2 else 0.66)) ** 2) for sd in (1, 3))
         nearby = near(costs)
         cells = np.array([-nearby, far(costs) - nearby, np.log(near(shares) + 0.01), np.log(far(shares) + 0.01)])
         overruled = np.average(nearby.argmin(0) != shares.argmax(0), weights=counts)
         contrast = energy.smoothness / smoothness_for(np.inf, counts.shape)
         scarcity = min(1, np.sqrt(256 * np.prod(cell) / counts.sum()))
         traits = [1, np.log1p(overruled / 0.02), np.log(contrast), model.rechecks * max(0, 1 - contrast), scarcity]
-        return cls(np.log(LocalMean(share, _PIXEL_SD)(visits) + np.float32(0.03)), cells, np.array(traits), cell)
+        return cls(np.log(LocalMean(share, _PIXEL_SD**2)(visits) + np.float32(0.03)), cells, np.array(traits), cell)
 
     def probabilities(self) -> np.ndarray:
         weights = np.exp(self.traits @ _COEFFICIENTS).astype(np.float32)

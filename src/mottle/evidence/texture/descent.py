@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.core.filters import blurred
 from mottle.evidence.texture.labelling import best_labels, borders
 from mottle.evidence.texture.model import Energy, Model
-from mottle.evidence.texture.pyramid import blurred
 from mottle.evidence.texture.scene import Scene
 
 
@@ -49,6 +49,6 @@ def _unsure(labels: np.ndarray, energy: Energy) -> np.ndarray:
     The margin comes from the evidence and not from the smoothed labels, which look sure of themselves even between
     two classes that the level cannot tell apart.
     """
-    means = blurred(energy.costs, [energy.window] * labels.ndim)
+    means = blurred(energy.costs, [energy.window**2] * labels.ndim, mirrored=False)
     margin = np.float32(energy.margin / (4 * np.pi * energy.window**2) ** (labels.ndim / 2))
     return (means < np.take_along_axis(means, labels[None], 0) + margin).sum(0, dtype=np.uint8) > 1

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mottle.core.image import Image
+from mottle.core.pyramid import Pyramid
 from mottle.core.validation import whole_number
-from mottle.evidence.texture.pyramid import Pyramid
 from mottle.gmrf import neighbours
 from mottle.gmrf.offsets import as_array, offsets_of
 

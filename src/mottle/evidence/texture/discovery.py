@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mottle.core.clustering import k_means, one_hot, squared_distances
 from mottle.core.progress import Progress, portion
 from mottle.evidence.texture.discriminant import SPARE_AXES, WINDOW
 from mottle.evidence.texture.labelling import contacts
 from mottle.evidence.texture.model import smoothness_for
-from mottle.evidence.texture.pyramid import one_hot
 from mottle.evidence.texture.training import Labels, Trainer
 
 _TRIES = 3
@@ -94,17 +94,5 @@ def _compact(trainer: Trainer, labels: Labels) -> tuple[Labels, int]:
 
 
 def _clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means from a k-means++ start."""
     sample = points[rng.permutation(len(points))[:_CLUSTERED_CELLS]]
-    centres, distances = sample[:1], np.full(len(sample), np.inf)
-    for _ in range(count - 1):
-        distances = np.minimum(distances, ((sample - centres[-1]) ** 2).sum(1) + 1e-30)
-        centres = np.vstack([centres, sample[rng.choice(len(sample), p=distances / distances.sum())]])
-    for _ in range(12):
-        members = one_hot(_nearest(sample, centres), count)
-        centres = members @ sample / np.maximum(members.sum(1, keepdims=True), 1)
-    return _nearest(points, centres)
-
-
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return ((centres**2).sum(1) - 2 * points @ centres.T).argmin(1)
+    return squared_distances(k_means(sample, np.ones(len(sample)), count, rng, restarts=1), points).argmin(0)

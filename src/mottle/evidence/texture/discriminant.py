@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mottle.core.clustering import one_hot
+from mottle.core.filters import LocalMean
 from mottle.core.lattice import pair_slices
 from mottle.evidence.texture.design import Design
 from mottle.evidence.texture.features import cover_of, features_of
-from mottle.evidence.texture.pyramid import LocalMean, one_hot
 from mottle.evidence.texture.scene import Scene
 
 # How many independent cells the local mean amounts to: those of a Gaussian window of sd 1 in 2D.
@@ -36,7 +37,7 @@ class Discriminant:
     def scores(self, features: np.ndarray, cover: np.ndarray) -> np.ndarray:
         scores = np.tensordot(self.weights.astype(np.float32), features, 1)
         scores += self.constants.astype(np.float32).reshape(-1, *[1] * cover.ndim)
-        return LocalMean(cover, self.sd)(scores) if self.sd else scores
+        return LocalMean(cover, self.sd**2)(scores) if self.sd else scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Cells:
         self._features = [features_of(scene, design) for scene in scenes]
         ndim = max(2, sum(side > 2 for side in self.shares[0].shape))
         self._sd = WINDOW ** (1 / ndim) / np.sqrt(4 * np.pi)
-        self._local_means = [LocalMean(share, self._sd) for share in self.shares]
+        self._local_means = [LocalMean(share, self._sd**2) for share in self.shares]
         self._values = self.gather(self._features)
         self._centre = self._values @ self.weights / self.weights.sum()
         self._smooth = self._smoothed(self._features) - self._centre[:, None] * np.sqrt(self.weights)
@@ -128,7 +129,7 @@ class Cells:
         near, pairs, wide = np.zeros_like(self._scatter), 0.0, []
         for features, share, local_mean in zip(self._features, self.shares, self._local_means, strict=True):
             smooth = local_mean(features)
-            wide.append(LocalMean(share, 2 * self._sd)(features))
+            wide.append(LocalMean(share, 4 * self._sd**2)(features))
             for offset in np.diag(np.minimum(round(3 * self._sd), np.array(share.shape) - 1)).tolist():
                 if any(offset):
                     first, second = pair_slices(offset)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from mottle.core.filters import LocalMean
+from mottle.core.pyramid import Block, binned
 from mottle.evidence.texture.design import REACH, Design
 from mottle.evidence.texture.layers import Filters, Layer
-from mottle.evidence.texture.pyramid import Block, LocalMean, pooled
 from mottle.evidence.texture.scene import Scene
 
-_LOCAL_SD = 1.5
+_LOCAL_VARIANCE = 2.25
 _GREY_STEPS = (-1.6, -0.85, -0.25, 0.25, 0.85, 1.6)
 # Channels after the first give statistics of their nearest neighbours only.
 _MINOR_OFFSETS = 4
@@ -51,7 +52,7 @@ def _mended(features: np.ndarray, cover: np.ndarray) -> np.ndarray:
 
 def _normalised(layer: Layer, channel: int, offsets: np.ndarray, block: Block) -> np.ndarray:
     """Local contrast; then the skew, tails and correlations of the detail once that contrast is divided out."""
-    local_mean, values = LocalMean(layer.share > 0, _LOCAL_SD), layer.values[channel]
+    local_mean, values = LocalMean(layer.share > 0, _LOCAL_VARIANCE), layer.values[channel]
     detail = values - local_mean(values)
     contrast = np.sqrt(local_mean(detail * detail) + np.float32(1e-4))
     detail /= contrast
@@ -88,7 +89,7 @@ def _grey_levels(layer: Layer, block: Block) -> np.ndarray:
 
 
 def _means(values: np.ndarray, layer: Layer, block: Block) -> np.ndarray:
-    return pooled(values * layer.share, block) / _counts(layer, block)
+    return binned(values * layer.share, block) / _counts(layer, block)
 
 
 def _counts(layer: Layer, block: Block) -> np.ndarray:

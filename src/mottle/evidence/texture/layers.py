@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from mottle.evidence.texture.pyramid import Block, pooled
+from mottle.core.pyramid import Block, binned
 from mottle.kernels.texture import sum_responses
 
 
@@ -42,7 +42,7 @@ class Layer:
     def counts(self, block: Block) -> np.ndarray:
         """The sum of `share` over each block."""
         if block not in self._counts:
-            self._counts[block] = pooled(self.share, block)
+            self._counts[block] = binned(self.share, block)
         return self._counts[block]
 
     def design(self, taps: np.ndarray, sites: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Layer:
         starts, steps, share = self._places((*rows, 0)), filters.taps @ self._strides, self.share.reshape(-1, width)
         line = np.empty(width, np.float32)
         sum_responses(self._padded.ravel(), starts, steps, weights, share, targets, squared, line, sums)
-        return pooled(sums.reshape(-1, *coarse, width), block[-1:])
+        return binned(sums.reshape(-1, *coarse, width), block[-1:])
 
     def _places(self, index: Sequence[np.ndarray | int]) -> np.ndarray:
         return np.asarray(sum((i + self.reach) * stride for i, stride in zip(index, self._strides[1:], strict=True)))

@@ -7,13 +7,13 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
+from mottle.core.pyramid import Pyramid
 from mottle.core.validation import as_image
 from mottle.evidence.texture.design import Design
 from mottle.evidence.texture.discovery import discover
 from mottle.evidence.texture.examples import Examples
 from mottle.evidence.texture.model import MAX_LEVELS, Model
 from mottle.evidence.texture.plain import PlainModel, fit_field
-from mottle.evidence.texture.pyramid import Pyramid
 from mottle.evidence.texture.rich import RichModel, rich_view
 from mottle.evidence.texture.scene import Scene, Units
 from mottle.evidence.texture.training import Trainer, cell_labels, enough_paint, widened

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mottle.evidence.texture.pyramid import Block
+from mottle.core.pyramid import Block
 from mottle.evidence.texture.scene import Scene, View
 
 MAX_LEVELS = 8

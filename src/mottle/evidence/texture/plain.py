@@ -11,9 +11,9 @@ import numpy as np
 from mottle import gmrf
 from mottle.core.errors import InputError
 from mottle.core.image import Image
+from mottle.core.pyramid import Block, Pyramid, binned
 from mottle.evidence.texture.layers import Filters
 from mottle.evidence.texture.model import SURE_MARGIN, Energy, noise_of, smoothness_for
-from mottle.evidence.texture.pyramid import Block, Pyramid, pooled
 from mottle.evidence.texture.scene import Scene, Units, View
 
 _ORDER = {2: 4, 3: 2}
@@ -68,7 +68,7 @@ class PlainModel:
         costs /= 4
         np.minimum(costs, _MOST_COST, out=costs)
         block = (4,) * len(layer.shape)
-        noise = noise_of(pooled(costs, block), layer.counts(block)) / 2 ** len(block)
+        noise = noise_of(binned(costs, block), layer.counts(block)) / 2 ** len(block)
         # True log odds have a mean of half their variance. Those of a field that fits badly are far noisier.
         margin = SURE_MARGIN + _MISFIT * noise**2
         # The fainter the contrast, the more sites it takes to be sure.

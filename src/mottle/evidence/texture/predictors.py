@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mottle.core.pyramid import Block
 from mottle.evidence.texture.layers import Filters, Layer
-from mottle.evidence.texture.pyramid import Block
 
 # The degrees of freedom of the residuals' Student distribution.
 TAILS = 5.0

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from mottle.core.image import Image
+from mottle.core.pyramid import Block, Pyramid, binned, interpolated
 from mottle.evidence.texture.design import REACH, Design
 from mottle.evidence.texture.discriminant import Discriminant
 from mottle.evidence.texture.features import cover_of, feature_count, features_of
 from mottle.evidence.texture.layers import Filters
 from mottle.evidence.texture.model import Energy, noise_of, smoothness_for
 from mottle.evidence.texture.predictors import causal_taps, gains_of, log_likelihoods
-from mottle.evidence.texture.pyramid import Block, Pyramid, interpolated, pooled
 from mottle.evidence.texture.reading import stored_array
 from mottle.evidence.texture.scene import Scene, Units, View
 
@@ -30,7 +30,7 @@ _FEATURE_NOISE = 0.18
 
 
 def rich_view(units: Units, pyramid: Pyramid) -> View:
-    return View(units, pyramid, smoothing=0.5, reach=REACH, rim=1.5)
+    return View(units, pyramid, smoothing=0.213, reach=REACH, rim=2.25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class RichModel:
         # Smoothness is paid by the face and evidence by the site: the sides of the blocks keep their balance.
         if level >= self.top:
             block = self.view.pyramid.ratio(self.top, level)
-            costs = _from_cheapest(pooled(cells * scene.share(self.top), block))
+            costs = _from_cheapest(binned(cells * scene.share(self.top), block))
             return Energy(costs, smoothness * np.prod(block) / max(block))
         block = self.view.pyramid.ratio(level, self.top)
         costs, sites = self._local_costs(scene, level), int(np.prod(block))
@@ -76,7 +76,7 @@ class RichModel:
         for level, filters in zip(self.design.levels, self.predictors, strict=True):
             shared = max(i for i in range(level, top + 1) if pyramid.size(i) <= _SCALE_SITES * pyramid.size(level))
             found = log_likelihoods(filters, scene.layer(level), pyramid.ratio(level, shared))
-            total += pooled(found, pyramid.ratio(shared, top)) * self._weight(level)
+            total += binned(found, pyramid.ratio(shared, top)) * self._weight(level)
         return total / np.maximum(scene.share(top), np.float32(1e-20))
 
     @property

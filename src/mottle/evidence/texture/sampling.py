@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mottle.core.filters import blurred
 from mottle.core.lattice import neighbour_shells
 from mottle.core.progress import Progress
 from mottle.core.records import Convergence
@@ -9,7 +10,6 @@ from mottle.engine import Chain, Plan, Summary, Target, Workers, parameters_of, 
 from mottle.engine.convergence import diagnose
 from mottle.evidence.texture.descent import Labelling
 from mottle.evidence.texture.labelling import borders
-from mottle.evidence.texture.pyramid import blurred
 from mottle.evidence.texture.scene import Scene
 from mottle.kernels.records import Trace
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from mottle.core.clustering import most_probable
 from mottle.core.errors import InputError
+from mottle.core.filters import LocalMean, blurred
 from mottle.core.image import Image
+from mottle.core.pyramid import Pyramid, binned, spread
 from mottle.evidence.texture.layers import Layer
-from mottle.evidence.texture.pyramid import LocalMean, Pyramid, blurred, most_probable, pooled, spread
 from mottle.evidence.texture.reading import stored_array
 
 MAX_COMPONENTS = 8
@@ -66,9 +68,9 @@ class Units:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """How images become scenes. Each halving follows a blur of sd `smoothing`; filters reach `reach` sites.
+    """How images become scenes. Each halving follows a blur of variance `smoothing`; filters reach `reach` sites.
 
-    Filters see made-up values beyond an edge, so sites within about `rim` of one count for little.
+    Filters see made-up values beyond an edge, so sites that a blur of variance `rim` takes over one count for little.
     """
 
     units: Units
@@ -96,7 +98,7 @@ class Scene:
         """The part of each site that lies in the mask."""
         if level not in self._shares:
             block = self.pyramid.ratio(level - 1, level)
-            self._shares[level] = pooled(self.share(level - 1), block) / np.float32(np.prod(block))
+            self._shares[level] = binned(self.share(level - 1), block) / np.float32(np.prod(block))
         return self._shares[level]
 
     def layer(self, level: int) -> Layer:
@@ -104,7 +106,7 @@ class Scene:
             values, share, block = self._layers[-1].values, self.share(built - 1), self.pyramid.ratio(built - 1, built)
             if self.view.smoothing:
                 values = LocalMean(share, [self.view.smoothing * (step > 1) for step in block])(values)
-            values = pooled(values * share, block) / np.maximum(pooled(share, block), np.float32(1e-20))
+            values = binned(values * share, block) / np.maximum(binned(share, block), np.float32(1e-20))
             self._layers.append(self._layer(values, built))
         return self._layers[level]
 
@@ -115,8 +117,8 @@ class Scene:
                 self._pins[level] = np.zeros(self.share(level).shape, np.uint8)
             else:
                 block = self.pyramid.blocks[level]
-                highest = pooled(self.painted, block, np.maximum)
-                lowest = pooled(self.painted - np.uint8(1), block, np.minimum) + np.uint8(1)  # 0 wraps round and back
+                highest = binned(self.painted, block, np.maximum)
+                lowest = binned(self.painted - np.uint8(1), block, np.minimum) + np.uint8(1)  # 0 wraps round and back
                 self._pins[level] = highest * (highest == lowest)
         return self._pins[level]
 
@@ -125,12 +127,12 @@ class Scene:
         if target <= source:
             return spread(labels, self.pyramid.ratio(target, source), self.share(target).shape)
         block, share = self.pyramid.ratio(source, target), self.share(source)
-        votes = [pooled(share * (labels == k), block) for k in range(int(labels.max()) + 1)]
+        votes = [binned(share * (labels == k), block) for k in range(int(labels.max()) + 1)]
         return most_probable(np.array(votes))
 
     def _layer(self, values: np.ndarray, level: int) -> Layer:
         share = self.share(level)
-        cover = blurred(share > 0, [self.view.rim] * share.ndim)
+        cover = blurred(share > 0, [self.view.rim] * share.ndim, mirrored=False)
         interior = cover >= 0.95 * np.median(cover[share > 0][:: share.size // _SAMPLE + 1])
         return Layer(values, np.where(interior, share, share * np.float32(_RIM_WEIGHT)), self.view.reach)
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mottle.core.clustering import most_probable, one_hot
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
+from mottle.core.pyramid import Block
 from mottle.core.records import Convergence, Estimate, Phase
 from mottle.engine import Workers
 from mottle.evidence.texture.calibration import Clues, fractions_of
 from mottle.evidence.texture.descent import descend
 from mottle.evidence.texture.model import Model
-from mottle.evidence.texture.pyramid import Block, most_probable, one_hot
 from mottle.evidence.texture.sampling import sample_labels
 from mottle.evidence.texture.scene import Scene
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from mottle.core.pyramid import binned
 from mottle.evidence.texture.descent import label_level
 from mottle.evidence.texture.design import Design
 from mottle.evidence.texture.discriminant import Cells
 from mottle.evidence.texture.layers import Filters
 from mottle.evidence.texture.predictors import causal_taps, fit_predictors
-from mottle.evidence.texture.pyramid import pooled
 from mottle.evidence.texture.rich import RichModel
 from mottle.evidence.texture.scene import Scene
 
@@ -41,13 +41,13 @@ class Trainer:
         """The model of the painted pixels. They stay part of every later fit."""
         painted = enough_paint([s.pins(0) for s in self.scenes], [s.mask for s in self.scenes], classes)
         for level in self._taps:
-            sites = [pooled(own, self.scenes[0].pyramid.blocks[level], np.maximum) for own in painted]
+            sites = [binned(own, self.scenes[0].pyramid.blocks[level], np.maximum) for own in painted]
             chosen = (self._chosen(level, [own == k + 1 for own in sites], _PAINTED_SITES) for k in range(classes))
             self._painted[level] = [self._design(level, own) for own in chosen]
         predictors = tuple(self._fit(level, designs) for level, designs in self._painted.items())
         cell = self.scenes[0].pyramid.blocks[self.design.top]
         amounts = [
-            np.array([pooled((own == k + 1).astype(np.float32), cell) for k in range(classes)]) for own in painted
+            np.array([binned((own == k + 1).astype(np.float32), cell) for k in range(classes)]) for own in painted
         ]
         return RichModel(
             self.scenes[0].view, self.design, classes, predictors, self.cells.discriminant_of_paint(amounts)

@@ -13,7 +13,7 @@ import numpy as np
 from mottle.engine import Workers
 from mottle.kernels.records import OUTSIDE
 from mottle.potts.clusters import ClusterChain
-from mottle.potts.partition.smoothing import smoothed
+from mottle.potts.partition.smoother import smoothed
 from mottle.potts.partition.table import TOP, Table, cumulative
 
 KNOTS = 72
@@ -75,7 +75,7 @@ def _join(beta: np.ndarray, cooled: Branch, heated: Branch, limits: tuple[float,
     columns = _averaged(cooled, heated)
     columns[:3] = smoothed(beta, columns[:3], window)
     if window.any():
-        low, high = (np.where(window, _averaged(own), columns) for own in (cooled, heated))
+        low, high = (np.where(window, _averaged(branch), columns) for branch in (cooled, heated))
         from_low, from_high = _integral(beta, *low[:2]), _integral(beta, *high[:2])
         advantage = (limits[1] - from_high[-1] + from_high) - (limits[0] + from_low)
         beta, columns = _cross(beta, low, high, float(np.interp(0, advantage[window], beta[window])))

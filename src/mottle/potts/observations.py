@@ -15,7 +15,7 @@ from mottle.potts.graph import Graph
 _LEAST_VARIANCE = 1e-24
 
 
-class Scene:
+class Observations:
     """Checked images, with their `pixels` less `centre` and over `scale`, and 0 outside the masks.
 
     `images` is one image, or a list of them with a list of masks.
@@ -40,7 +40,9 @@ class Scene:
             for image in self.images
         ]
         shells = nearest_neighbours(self.pixels[0].ndim)
-        self.target = Target([graph.inside for graph in self.graphs], shells, data=[own[None] for own in self.pixels])
+        self.target = Target(
+            [graph.inside for graph in self.graphs], shells, data=[pixels[None] for pixels in self.pixels]
+        )
 
     def standard(self, grey: np.ndarray) -> np.ndarray:
         """Grey values in the engine's units."""
@@ -61,14 +63,14 @@ class Scene:
 
     def values(self, arrays: Sequence[np.ndarray] | None = None, most: int = 2**17) -> np.ndarray:
         """A fixed sample of the pixels within the masks, or of other arrays at those pixels."""
-        values = np.concatenate([own[g.inside] for own, g in zip(arrays or self.pixels, self.graphs, strict=True)])
+        values = np.concatenate([array[g.inside] for array, g in zip(arrays or self.pixels, self.graphs, strict=True)])
         return values if values.size <= most else np.random.default_rng(0).choice(values, most)
 
     def nearest(self, levels: np.ndarray) -> list[np.ndarray]:
         """Each pixel's nearest among `levels`, which are in the engine's units."""
         order = np.argsort(levels).astype(np.uint8)
         cuts = ((levels[order][1:] + levels[order][:-1]) / 2).astype(np.float32)
-        return [order[sum((own > cut for cut in cuts), np.zeros(own.shape, np.uint8))] for own in self.pixels]
+        return [order[sum((pixels > cut for cut in cuts), np.zeros(pixels.shape, np.uint8))] for pixels in self.pixels]
 
 
 def neighbour_sums(array: np.ndarray) -> np.ndarray:

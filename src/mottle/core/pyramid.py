@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.kernels.texture import convolve
-
 Block = tuple[int, ...]
 
 
@@ -53,7 +51,7 @@ class Pyramid:
         return tuple(-(-side // step) for side, step in zip(pixels, self.blocks[level], strict=True))
 
 
-def pooled(values: np.ndarray, block: Block, combine: np.ufunc = np.add) -> np.ndarray:
+def binned(values: np.ndarray, block: Block, combine: np.ufunc = np.add) -> np.ndarray:
     """The sum, or another combination, over each block."""
     for axis, step in enumerate(block, values.ndim - len(block)):
         if step > 1:
@@ -80,46 +78,6 @@ def interpolated(values: np.ndarray, block: Block, shape: Sequence[int]) -> np.n
         for _ in range(block[axis].bit_length() - 1):
             values = _doubled(values, values.ndim + axis)
     return _cut(values, shape)
-
-
-def blurred(values: np.ndarray, sd: Sequence[float]) -> np.ndarray:
-    """A Gaussian blur in float32, with zero beyond the edges."""
-    values = np.ascontiguousarray(values, np.float32)
-    for axis, own in enumerate(sd, values.ndim - len(sd)):
-        if own > 0 and values.shape[axis] > 1:
-            weights = np.exp(-0.5 * (np.arange(-int(3 * own + 0.5), int(3 * own + 0.5) + 1) / own) ** 2)
-            stride, result = int(np.prod(values.shape[axis + 1 :])), np.zeros_like(values)
-            rows = -1, values.shape[axis] * stride
-            convolve(values.reshape(rows), (weights / weights.sum()).astype(np.float32), stride, result.reshape(rows))
-            values = result
-    return values
-
-
-class LocalMean:
-    """A Gaussian mean over the sites of an image that count, each by its `weight`."""
-
-    def __init__(self, weight: np.ndarray, sd: float | Sequence[float]) -> None:
-        self._weight, self._sd = weight, np.broadcast_to(sd, weight.ndim).tolist()
-        self._scale = 1 / np.maximum(blurred(weight, self._sd), np.float32(1e-20))
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        means = blurred(values * self._weight, self._sd)
-        means *= self._scale
-        return means
-
-
-def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
-    """(K, *shape) float32: 1 where a site has the row's label."""
-    return (labels == np.arange(classes, dtype=labels.dtype).reshape(-1, *[1] * labels.ndim)).astype(np.float32)
-
-
-def most_probable(weights: np.ndarray) -> np.ndarray:
-    """The row with the greatest weight at each site, as uint8. NumPy's argmax is slow along a first axis."""
-    best, rows = weights[0].copy(), np.zeros(weights.shape[1:], np.uint8)
-    for k in range(1, len(weights)):
-        np.maximum(rows, (weights[k] > best) * np.uint8(k), out=rows)
-        np.maximum(best, weights[k], out=best)
-    return rows
 
 
 def _cut(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
