@@ -15,7 +15,7 @@ from skimage import io
 import mottle
 from benchmarks.support import specimens
 from benchmarks.support.timing import print_table, seconds
-from mottle.saving import Package
+from mottle.saving.package import Package
 
 
 def grey_levels(shape):

@@ -14,9 +14,8 @@ from .core.records import Estimate as Estimate
 from .core.records import Notice as Notice
 from .core.records import Phase as Phase
 from .io import read_image as read_image
-from .loading import load as load
 from .result import Result as Result
+from .saving.loader import load as load
 from .segmentation.options import Options as Options
-from .volume_result import VolumeResult as VolumeResult
 
 __version__: str

@@ -31,7 +31,7 @@ def seam(result, truth):
 
 def test_blocks_are_as_accurate_as_the_whole_run(both):
     whole, cut, truth = both
-    assert (type(whole), type(cut), cut.settings["block_side"]) == (mottle.Result, mottle.VolumeResult, 32)
+    assert (whole.whole, cut.whole, cut.settings["block_side"]) == (True, False, 32)
     assert np.mean(np.asarray(cut.labels) != truth) < 1.05 * np.mean(whole.labels != truth)
     np.testing.assert_allclose(cut.probabilities.sum(0), 1, atol=1e-5)
 

@@ -12,7 +12,7 @@ from cores import SMALL, core
 from distributed import Client, LocalCluster
 
 import mottle
-from mottle.blocks import blocks, scheduling
+from mottle.blocks import blocks, scheduler
 
 BLOCKS = 12
 KILLED = """
@@ -72,7 +72,7 @@ def test_a_killed_run_resumes_from_its_finished_blocks(model, image, tmp_path, s
 
 
 def test_blocks_of_other_inputs_or_settings_are_never_used(model, image, straight, sampled, monkeypatch):
-    folder = straight.stores.segmented.parents[1]
+    folder = straight.volume.stores.segmented.parents[1]
     assert_same(run(model, image, folder), straight)
     assert not sampled
 
@@ -117,7 +117,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(model, image, strai
 
 
 def test_a_scheduler_that_does_not_answer_is_refused_before_any_work(model, image, tmp_path, monkeypatch):
-    monkeypatch.setattr(scheduling, "_SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(scheduler, "_SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(mottle.InputError, match="No Dask scheduler answers"):
@@ -129,4 +129,4 @@ def test_a_worker_that_cannot_see_the_folder_says_so(straight):
     from mottle.blocks.workspace import RunFolder
 
     with pytest.raises(mottle.InputError, match="must share that folder"):
-        RunFolder(Path(straight.stores.segmented, "elsewhere")).check_visible()
+        RunFolder(Path(straight.volume.stores.segmented, "elsewhere")).check_visible()

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import mottle
 from mottle.blocks import ngff
 from mottle.cli import build
+from mottle.report.volume_views import views_of
 
 OPTIONS = f"--phases 2 --memory {SMALL} --sweeps 10 --blur 0 --noise white --smoothness 0.6 --threads 1"
 
@@ -90,6 +91,15 @@ def test_the_stores_follow_the_ngff_schemas(saved):
             validate(json.loads((saved[0] / store / ".zattrs").read_text()), "0.4", model, strict=True)
 
 
+def test_the_stores_pass_the_validator_of_ome_zarr_models(saved):
+    from ome_zarr_models.v04 import Image, ImageLabel
+
+    for store, model in ("segmented.ome.zarr", Image), ("probabilities.ome.zarr", Image):
+        model.from_zarr(zarr.open_group(saved[0] / f"core_{store}", mode="r"))
+    labels = ImageLabel.from_zarr(zarr.open_group(saved[0] / "core_segmented.ome.zarr/labels/phases", mode="r"))
+    assert [colour.label_value for colour in labels.attributes.image_label.colors] == [0, 1, 2]
+
+
 def test_another_reader_and_our_own_open_the_stores(saved):
     from ngff_zarr import from_ngff_zarr
 
@@ -127,7 +137,7 @@ def test_what_the_first_release_stored_still_opens():
 def test_a_slice_is_shown_from_the_level_that_has_it(saved):
     loaded = mottle.load(saved[0])
     for index, longest, step in (41, 384, 1), (41, 20, 4), (40, 20, 4), (-1, 384, 1):
-        rows = loaded._views().plane(0, index, longest).rows
+        rows = views_of(loaded).plane(0, index, longest).rows
         np.testing.assert_array_equal(rows, loaded.labels[index, ::step, ::step])
 
 

@@ -13,6 +13,8 @@ from made_results import made_result
 
 from mottle import Image, InputError, read_image, saving
 from mottle.io.maps import label_colours
+from mottle.saving import maps, package
+from mottle.saving.names import output_names
 
 
 def noise(shape, **options):
@@ -79,7 +81,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     assert contents(tmp_path) == before
     made_result(count=3).save(tmp_path, overwrite=True)
     assert tifffile.imread(tmp_path / "image_labels.tif").max() == 3
-    assert contents(tmp_path).keys() == before.keys() == {"notes.txt", *saving.output_names([noise((2, 2))])}
+    assert contents(tmp_path).keys() == before.keys() == {"notes.txt", *output_names([noise((2, 2))])}
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
@@ -90,7 +92,7 @@ def test_a_failure_while_writing_changes_nothing(tmp_path, monkeypatch, failure)
     def fail(*_):
         raise failure
 
-    monkeypatch.setattr(saving, "write_json", fail)
+    monkeypatch.setattr(package, "write_json", fail)
     for folder in tmp_path, tmp_path / "new" / "deeper":
         with pytest.raises(type(failure)):
             made_result(count=3).save(folder, overwrite=True)
@@ -101,7 +103,7 @@ def test_a_full_disk_is_named(tmp_path, monkeypatch):
     def fail(*_):
         raise OSError("9216 requested and 5812 written")
 
-    monkeypatch.setattr(saving, "write_map", fail)
+    monkeypatch.setattr(maps, "write_map", fail)
     with pytest.raises(OSError, match=r"Nothing was saved.*disk may be full"):
         made_result().save(tmp_path)
 
@@ -125,7 +127,7 @@ def test_a_failure_while_moving_restores_the_old_result(tmp_path, monkeypatch, s
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.text("aA-12/.", max_size=3), min_size=1, max_size=6))
 def test_names_become_distinct_file_names(names):
-    files = saving.output_names([Image(np.zeros((2, 2)), name=name) for name in names])
+    files = output_names([Image(np.zeros((2, 2)), name=name) for name in names])
     assert len({name.casefold() for name in files}) == len(files)
     assert all(Path(name).name == name for name in files)
 
@@ -138,7 +140,7 @@ def test_results_of_different_runs_are_refused(tmp_path):
 def test_writing_the_maps_of_a_volume_copies_none_of_them(tmp_path):
     result = made_result((128, 64, 64))
     tracemalloc.start()
-    saving._write_maps(tmp_path, result)
+    maps.write_maps(tmp_path, result)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < result.probabilities.nbytes / 4

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from mottle import InputError
-from mottle.measure.curves import both_in_phase, chords_up_to
+from mottle.measure.metrics.chords import chords_up_to
+from mottle.measure.metrics.two_point import both_in_phase
 
 
 @pytest.mark.parametrize("shape", [(30, 70), (9, 11, 13)])

@@ -6,7 +6,7 @@ from scipy import stats
 import mottle
 from mottle.core.records import Estimate
 from mottle.measure.material import Field, Specimen, difference
-from mottle.measure.sampling import sampling
+from mottle.measure.representativity import sampling
 
 REPEATS = 150
 ROUND = np.hypot(*np.ogrid[-48:48, -48:48]) < 47

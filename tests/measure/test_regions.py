@@ -19,10 +19,10 @@ def test_regions_equal_scipys(labels):
         islands, count = ndimage.label(labels == row + 1)
         for island in (islands == number for number in range(1, count + 1)):
             sides = [island.take(end, axis).any() for axis in range(labels.ndim) for end in (0, -1)]
-            flags = [True, True] * (labels.ndim == 2) + sides + [(island & beside_mask).any()]
-            expected.append((row, island.sum(), sum(int(flag) << bit for bit, flag in enumerate(flags))))
-    found = Regions(handmade.grid(labels, phases=2))
-    assert sorted(zip(found.row, found.size, found.contact, strict=True)) == sorted(expected)
+            expected.append((row, island.sum(), (island & beside_mask).any(), sides))
+    found = Regions.of(handmade.grid(labels, phases=2))
+    ends = found.ends.reshape(-1, 2 * labels.ndim).tolist()
+    assert sorted(zip(found.row, found.size, found.masked, ends, strict=True)) == sorted(expected)
 
 
 def test_cut_particles_are_counted_but_not_sized_and_specks_are_neither():

@@ -12,8 +12,9 @@ from PIL import Image
 from scipy import ndimage
 
 from mottle import InputError
+from mottle.core import colours
 from mottle.core.records import Notice
-from mottle.report import charts, colours, methods, pictures
+from mottle.report import charts, methods, pictures
 from mottle.report.page import render
 from mottle.report.views import Views
 

@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from mottle.core.records import Estimate
 from mottle.report import wording
 from mottle.report.page import render
-from mottle.report.summary import pooled_summary, summary_of
-from mottle.report.table import Row, measurement_rows
+from mottle.report.table import Row, measurement_rows, pooled_quantities
+from mottle.saving.summary import measurement_entries
 
 
 def volume(seed=0, name="core"):
@@ -44,7 +44,7 @@ def test_several_images_are_also_pooled():
     rows = [row for row in measurement_rows(results) if row.measurement == "material_fraction" and row.label == 1]
     assert [row.image for row in rows] == [None, "a", "b"]
     assert rows[0].value == pytest.approx((rows[1].value + rows[2].value) / 2)
-    assert pooled_summary(results)["material_fraction"]["low"][0] == rows[0].low
+    assert measurement_entries(pooled_quantities(results))["material_fraction"]["low"][0] == rows[0].low
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
@@ -59,7 +59,9 @@ def test_any_labels_give_ordered_intervals_strict_json_and_a_page(labels, rehear
     for row in measurement_rows([result]):
         if row.value is not None and row.measurement != "extra_area":
             assert 0 <= row.low <= row.value <= row.high, row
-    assert json.loads(json.dumps(summary_of(result), allow_nan=False))["interface"]["unit"].startswith("px")
+    assert json.loads(json.dumps(measurement_entries(result.quantities()), allow_nan=False))["interface"][
+        "unit"
+    ].startswith("px")
     assert not re.search(r"\bnan\b", re.sub('data:image[^"]*', "", render([result])))
 
 

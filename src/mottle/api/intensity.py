@@ -70,7 +70,7 @@ def segment(
         True draws a bar. A callable is given the stage's name and the share done.
     memory : int or str, optional
         The budget, in bytes or as in "2GB"; by default what is free. A volume that needs more runs in blocks, and
-        gives a `VolumeResult`.
+        has Dask arrays for its maps.
     scheduler : str, cluster or Client, optional
         The dask.distributed scheduler that is to run the blocks, in place of local threads.
     workspace : path, optional

@@ -96,10 +96,9 @@ class Running:
 
     def in_blocks(self, volume: Image, blocking: budget.Blocking, fit: Callable[["Fitting"], "Shared"]) -> Result:
         # These bring Dask and Zarr with them.
-        from mottle.blocks.running import VolumeJob
-        from mottle.blocks.scheduling import connected
+        from mottle.blocks.job import VolumeJob
+        from mottle.blocks.scheduler import connected
         from mottle.blocks.workspace import opened, seed_in
-        from mottle.volume_result import VolumeResult
 
         threads = validation.thread_count(self.threads)
         with (
@@ -110,7 +109,7 @@ class Running:
         ):
             seed = seed_in(folder, self.rng)
             job = VolumeJob(volume, self.options, seed, blocking, folder, scheduler, threads, report)
-            return VolumeResult.open(**job.run(fit))
+            return Result.of_blocks(**job.run(fit))
 
 
 def _as_given(source: Any, channel_axis: int | None, memory: Any) -> Image:

@@ -15,6 +15,7 @@ from mottle.blocks.treatment import shading_within
 from mottle.blocks.workspace import RunFolder
 from mottle.engine import Workers
 from mottle.io.lazy import Window, relative, widened
+from mottle.measure.ensemble import Ensemble
 from mottle.segmentation.intervals import fraction_estimate
 from mottle.segmentation.model import Model
 from mottle.segmentation.options import Options
@@ -85,9 +86,15 @@ class Sampler:
 
         ngff.open_array(self.folder.stores.labels / "0", "r+")[0, *core] = labels
         ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = probabilities
-        evidence = totals.evidence_of(
-            labels, probabilities, draws, fractions, fitted.labels, self.spacing, shared.rehearsals
+        ensemble = Ensemble(
+            labels=labels,
+            probabilities=probabilities,
+            draws=draws,
+            fractions=fractions,
+            values=fitted.labels,
+            spacing=self.spacing or (1.0,) * 3,
+            rehearse=lambda: shared.rehearsals,
         )
         counts["settled"] = np.array(scan.mask.sum() * summary.convergence.converged)
         trace = summary.trace._replace(sizes=shares * scan.mask.sum())
-        return counts | totals.of_block(evidence, fractions, trace, totals.cell_side(self.shape))
+        return counts | totals.of_block(ensemble, trace, core, self.shape)

@@ -70,7 +70,7 @@ def choose(
         obstacle = "Only a volume can run in blocks; cut the image into parts, and apply the model of one to the rest"
     if obstacle:
         raise InputError(f"{reason}. {obstacle}.")
-    require_extra(f"{reason}. Running it in blocks needs an extra", "dask", "zarr")
+    require_extra(f"{reason}. Running it in blocks needs an extra", "dask", "zarr", "ngff_zarr")
     for side in _SIDES:
         block = math.prod(min(size, side + 2 * _USUAL_HALO) for size in images[0].shape) * cost * _BLOCK_COPIES
         if block <= room and _FEWEST_SAMPLED * cost <= free:

@@ -1,8 +1,6 @@
 """The folder in which a run keeps its copy of the volume, its maps and its finished blocks."""
 
-import atexit
 import os
-import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from mottle.blocks import ngff
+from mottle.blocks.lease import Lease
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.io.lazy import Window
@@ -25,36 +24,45 @@ _SEED = "mottle-seed.txt"
 RUN = "mottle-run-"
 
 
+@dataclass(frozen=True)
+class Workspace:
+    """`lease` is None unless the folder is a temporary one."""
+
+    path: Path
+    lease: Lease | None
+
+
 @contextmanager
-def opened(folder: str | PathLike[str] | None) -> Iterator[Path]:
-    """The folder, or a temporary one that lasts as long as Python does, since results read from it.
+def opened(folder: str | PathLike[str] | None) -> Iterator[Workspace]:
+    """The folder, or a temporary one that lasts as long as a process may read a result from it.
 
     A run that fails with nothing to resume from leaves nothing.
     """
+    lease = None
     if folder is None:
         on_disk = "TMPDIR" not in os.environ and os.access(_LARGE_TEMPORARY, os.W_OK)
-        folder = tempfile.mkdtemp(prefix="mottle-", dir=_LARGE_TEMPORARY if on_disk else None)
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(prefix="mottle-", dir=_LARGE_TEMPORARY if on_disk else None))
+        lease = Lease(folder)
     if not isinstance(folder, str | PathLike):
         raise InputError(f"workspace must be the path of a folder, not {folder!r}.")
     check_vacant(Path(folder), (), False)
     path = Path(folder).resolve()
-    made = [own for own in (path, *path.parents) if not own.exists()]
+    made = [parent for parent in (path, *path.parents) if not parent.exists()]
     path.mkdir(parents=True, exist_ok=True)
     try:
-        yield path
+        yield Workspace(path, lease)
     except BaseException:
         if not any(path.glob(f"{RUN}*")):
             with suppress(OSError):
                 (path / _SEED).unlink(missing_ok=True)
-                for own in made:
-                    own.rmdir()
+                for parent in made:
+                    parent.rmdir()
         raise
 
 
-def seed_in(workspace: Path, rng: validation.Seed) -> int:
+def seed_in(workspace: Workspace, rng: validation.Seed) -> int:
     """A run without a seed takes that of the last such run here, or it could never resume."""
-    seed, note = validation.seed_of(rng), workspace / _SEED
+    seed, note = validation.seed_of(rng), workspace.path / _SEED
     if rng is None:
         with suppress(OSError, ValueError):
             return int(note.read_text())

@@ -12,7 +12,8 @@ from mottle.core.errors import InputError
 from mottle.core.progress import Progress, portion
 from mottle.io.transaction import SEAL, check_vacant
 from mottle.result import Result
-from mottle.saving import Package, output_names
+from mottle.saving.names import output_names
+from mottle.saving.package import Package
 
 _SAMPLED, _MEASURED = 0.85, 0.98  # shares of the whole job
 

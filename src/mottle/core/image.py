@@ -59,6 +59,11 @@ class Image:
         """How many channels there are. Like `shape`, this reads no pixels."""
         return 1 if self.channel_axis is None else self.data.shape[self.channel_axis]
 
+    @property
+    def length_unit(self) -> str:
+        """`unit`; "px" without a spacing, and "unit" for a spacing whose unit was not given."""
+        return "px" if self.spacing is None else self.unit or "unit"
+
     def part(self, window: tuple[slice, ...]) -> "Image":
         """The image within a slice for each spatial axis, in memory even if this one's arrays are lazy."""
         index = list(window)

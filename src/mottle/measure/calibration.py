@@ -11,10 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.core.records import Estimate
-from mottle.measure.evidence import Evidence
+from mottle.measure.ensemble import Z95, Ensemble
 from mottle.measure.grid import Grid, ratio
-
-Z95 = 1.959964
 
 # These and each measurement's sensitivity were set on generated structures; benchmarks/measurements.py tests them.
 _GAP_SHARE = 0.3
@@ -28,7 +26,7 @@ _SPREAD_INFLATION = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Measured:
     """A statistic of the most probable labels, and of each draw along the first axis. NaN means undefined."""
 
     best: np.ndarray
@@ -50,44 +48,44 @@ class Trial:
     """A statistic of a rehearsal's truth, and what its segmentation gave."""
 
     truth: np.ndarray
-    found: Reading
+    found: Measured
 
 
-def read(statistic: Callable[[Grid], np.ndarray], best: Grid, draws: Iterable[Grid]) -> Reading:
+def read(statistic: Callable[[Grid], np.ndarray], best: Grid, draws: Iterable[Grid]) -> Measured:
     value = statistic(best)
-    return Reading(value, np.array([statistic(draw) for draw in draws]).reshape(-1, *value.shape), best.pixels)
+    return Measured(value, np.array([statistic(draw) for draw in draws]).reshape(-1, *value.shape), best.pixels)
 
 
-def read_all(statistic: Callable[[Grid], np.ndarray], evidence: Evidence) -> tuple[Reading, list[Trial]]:
+def read_all(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble) -> tuple[Measured, list[Trial]]:
     """A statistic of the image and of its rehearsals."""
-    return read(statistic, evidence.best, evidence.enough_draws()), rehearse(statistic, evidence)
+    return read(statistic, ensemble.best, ensemble.enough_draws()), rehearse(statistic, ensemble)
 
 
-def rehearse(statistic: Callable[[Grid], np.ndarray], evidence: Evidence) -> list[Trial]:
+def rehearse(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble) -> list[Trial]:
     return [
         Trial(statistic(truth), read(statistic, found.best, found.enough_draws()))
-        for truth, found in evidence.rehearsed
+        for truth, found in ensemble.rehearsed
     ]
 
 
-def calibrated(reading: Reading, trials: Sequence[Trial], allowance: np.ndarray | float) -> Estimate:
+def calibrated(measured: Measured, trials: Sequence[Trial], allowance: np.ndarray | float) -> Estimate:
     """The estimate, corrected by the rehearsals as far as they saw the quantity, with its 95% interval.
 
     `allowance` is the sd of the relative error that labels and draws may share. Its sign is that of the likelier error.
     """
-    bias, bias_variance, rehearsed_pixels = _relative_bias(trials, reading.best.shape)
+    bias, bias_variance, rehearsed_pixels = _relative_bias(trials, measured.best.shape)
     # A bias that the rehearsals cannot tell from chance is corrected only in part.
     expected = np.maximum(np.square(allowance), bias**2 - bias_variance)
     trust = np.where(rehearsed_pixels > 0, ratio(expected, expected + bias_variance, 1), 0)
-    value = reading.best * np.exp(trust * bias)
+    value = measured.best * np.exp(trust * bias)
     chance = np.maximum(
-        _SPREAD_INFLATION**2 * reading.variance, trust * value**2 * bias_variance * rehearsed_pixels / reading.pixels
+        _SPREAD_INFLATION**2 * measured.variance, trust * value**2 * bias_variance * rehearsed_pixels / measured.pixels
     )
     variance = chance + value**2 * (trust * bias_variance + (_CORRECTION_DOUBT * trust * bias) ** 2)
     left = 1 - trust * (1 - _LEFT_BY_REHEARSAL**2) if trials else _UNREHEARSED**2
 
     def reach(side: int) -> np.ndarray:
-        errors = _GAP_SHARE * reading.gap, abs(value) * allowance
+        errors = _GAP_SHARE * measured.gap, abs(value) * allowance
         shared = sum((np.where(side * error > 0, 1, _UNLIKELY_SIDE) * error) ** 2 for error in errors)
         return Z95 * np.sqrt(variance + left * shared)
 
@@ -114,6 +112,10 @@ def each(change: Callable[[np.ndarray], np.ndarray], estimate: Estimate) -> Esti
 
 def part(estimate: Estimate, index: int | slice | tuple[int | slice, ...]) -> Estimate:
     return each(lambda values: values[index], estimate)
+
+
+def stacked(estimate: Estimate) -> np.ndarray:
+    return np.array([estimate.value, estimate.low, estimate.high], float)
 
 
 def wilson(share: np.ndarray, count: np.ndarray | float, quantile: np.ndarray | float = Z95) -> Estimate:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from mottle.kernels.measuring import tally_crossings
+from mottle.kernels.lines import tally_crossings
 from mottle.measure.grid import Grid, ratio
 
 

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate
 from mottle.core.validation import numeric
-from mottle.measure.calibration import Z95, Reading, Trial, calibrated, widened
-from mottle.measure.evidence import Evidence
+from mottle.measure.calibration import Z95, Measured, Trial, calibrated, widened
+from mottle.measure.ensemble import Ensemble
 
 # The relative sd that the phases' ambiguity brings, taken to be about that of an interface.
 _SENSITIVITY = 0.3
 
 
-def measure(function: Callable[[np.ndarray], ArrayLike], evidence: Evidence, rehearsed: bool) -> Estimate:
+def measure(function: Callable[[np.ndarray], ArrayLike], ensemble: Ensemble, rehearsed: bool) -> Estimate:
     if not callable(function):
         raise InputError(f"measure takes a function of a label image, not {type(function).__name__}.")
     shapes = set()
@@ -27,14 +27,14 @@ def measure(function: Callable[[np.ndarray], ArrayLike], evidence: Evidence, reh
             raise InputError(f"The function must return one shape for every label image, but gave {sorted(shapes)}.")
         return value
 
-    def reading(labels: np.ndarray, draws: np.ndarray) -> Reading:
+    def measured(labels: np.ndarray, draws: np.ndarray) -> Measured:
         best = call(labels)
         drawn = np.array([call(draw) for draw in draws]).reshape(len(draws), *best.shape)
-        return Reading(best, drawn, int(np.count_nonzero(labels)))
+        return Measured(best, drawn, int(np.count_nonzero(labels)))
 
-    found = reading(evidence.labels, evidence.draws)
-    rehearsals = evidence.rehearsals if rehearsed else ()
-    trials = [Trial(call(one.truth), reading(one.labels, one.draws)) for one in rehearsals]
+    found = measured(ensemble.labels, ensemble.draws)
+    rehearsals = ensemble.rehearsals if rehearsed else ()
+    trials = [Trial(call(one.truth), measured(one.labels, one.draws)) for one in rehearsals]
     # Nothing says which way an unknown function errs, so the allowance falls on both sides.
-    reach = Z95 * _SENSITIVITY * np.median(evidence.ambiguity) * abs(found.best)
+    reach = Z95 * _SENSITIVITY * np.median(ensemble.ambiguity) * abs(found.best)
     return widened(calibrated(found, trials, 0), reach, reach)

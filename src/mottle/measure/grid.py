@@ -79,3 +79,9 @@ def ratio(top: np.ndarray | float, bottom: np.ndarray | float, otherwise: float 
     """`top / bottom`, or `otherwise` where `bottom` is not positive."""
     top, bottom = np.broadcast_arrays(top, bottom)
     return np.divide(top, bottom, out=np.full(top.shape, otherwise, float), where=bottom > 0)
+
+
+def distances(most: int) -> np.ndarray:
+    """1, 2, 3, 4, 6, 8, 11, 16 and so on."""
+    steps = np.unique(np.round(np.sqrt(2) ** np.arange(64)).astype(np.int64))
+    return steps[steps <= most]

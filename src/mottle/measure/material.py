@@ -13,7 +13,7 @@ from mottle.core.records import Estimate
 from mottle.core.validation import METRES
 from mottle.measure.calibration import bounded, widened, wilson
 from mottle.measure.grid import ratio
-from mottle.measure.sampling import Sampling
+from mottle.measure.representativity import Sampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +77,8 @@ class Specimen:
     def _extents(self) -> np.ndarray:
         if self.unit == "px":
             return np.array([field.pixels for field in self.fields], float)
-        own = METRES.get(self.unit, 1)
-        return np.array([field.extent * (METRES.get(field.unit, 1) / own) ** field.ndim for field in self.fields])
+        metres = METRES.get(self.unit, 1)
+        return np.array([field.extent * (METRES.get(field.unit, 1) / metres) ** field.ndim for field in self.fields])
 
     @property
     def _weights(self) -> np.ndarray:

@@ -1,20 +1,18 @@
 """What each chart of the page shows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
+from mottle.core.colours import of_phases
 from mottle.core.records import Convergence
-from mottle.measure.curves import Curve
+from mottle.measure.measurement import Curve
+from mottle.measure.metrics.profile import PROFILE_BINS
 from mottle.report import wording
-from mottle.report.colours import of_phases
-from mottle.report.quantities import PROFILE_BINS
 from mottle.report.svg import Series, chart
 from mottle.report.views import Views
-
-if TYPE_CHECKING:
-    from mottle.result import Result
+from mottle.result import Result
 
 Chart = dict[str, Any]
 
@@ -55,8 +53,8 @@ def residuals(views: Views) -> Chart:
     return chart("Residuals against Gaussian noise", series, "standard deviations", size=(520, 170), y_ticks=False)
 
 
-def along_axis(result: "Result", axis: int) -> list[Chart]:
-    unit = wording.typeset(wording.length_unit(result.image))
+def along_axis(result: Result, axis: int) -> list[Chart]:
+    unit = wording.typeset(result.image.length_unit)
     profile = chart(
         "Fraction along the axis, %", _bands(result, result.profile(axis, PROFILE_BINS)), f"position, {unit}"
     )
@@ -86,7 +84,7 @@ def traces(convergence: Convergence) -> list[Chart]:
     return charts
 
 
-def _bands(result: "Result", curve: Curve, most: int | None = None) -> list[Series]:
+def _bands(result: Result, curve: Curve, most: int | None = None) -> list[Series]:
     parts = 100 * np.stack([curve.value, curve.low, curve.high], axis=1)[..., :most]
     return [
         Series(phase.name, colour, curve.position[:most], *own)

@@ -1,6 +1,6 @@
 """The Matplotlib figure of a result."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import pyplot as plt
@@ -8,22 +8,22 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from mottle.core import colours
 from mottle.core.errors import InputError
 from mottle.core.validation import whole_number
-from mottle.report import colours, wording
+from mottle.report import wording
 from mottle.report.pictures import MOST_DOUBT
+from mottle.report.volume_views import views_of
+from mottle.result import Result
 
-if TYPE_CHECKING:
-    from mottle.result import Result
 
-
-def overview(result: "Result", index: int | None, axis: int) -> Figure:
+def overview(result: Result, index: int | None, axis: int) -> Figure:
     shape = result.labels.shape
     if len(shape) == 2 and (index is not None or axis != 0):
         raise InputError("index and axis choose a slice of a volume, but this image is 2D.")
     axis = whole_number(axis, "axis", -3, 2) % 3
     index = shape[axis] // 2 if index is None else whole_number(index, "index", -shape[axis], shape[axis] - 1)
-    plane = result._views().plane(axis, index, 2048)
+    plane = views_of(result).plane(axis, index, 2048)
     palette = colours.of_phases(result.phases)
 
     figure, (image, phases, doubt, fractions) = plt.subplots(1, 4, figsize=(14, 3.7), layout="constrained")
@@ -36,12 +36,12 @@ def overview(result: "Result", index: int | None, axis: int) -> Figure:
     name = result.image.name if len(shape) == 2 else f"{result.image.name}, slice {index % shape[axis]}"
     for panel, title in (image, name), (phases, "Phases"), (doubt, "Chance of a wrong label"):
         panel.set_title(title, parse_math=False)
-        panel.set_xlabel(wording.typeset(wording.length_unit(result.image)), parse_math=False)
+        panel.set_xlabel(wording.typeset(result.image.length_unit), parse_math=False)
     _fractions(fractions, result, palette)
     return figure
 
 
-def _fractions(panel: Axes, result: "Result", palette: list[str]) -> None:
+def _fractions(panel: Axes, result: Result, palette: list[str]) -> None:
     rows = np.arange(len(palette))
     seen, material = wording.percent(result.fractions), wording.percent(result.material_fractions)
     panel.barh(rows, seen.value, 0.7, color=palette)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,14 +9,12 @@ import mottle
 from mottle.core.records import Convergence
 from mottle.engine.convergence import MAX_RHAT
 from mottle.report import wording
-
-if TYPE_CHECKING:
-    from mottle.result import Result
+from mottle.result import Result
 
 _FEW_FEATURES = 3
 
 
-def warnings(results: Sequence["Result"]) -> list[str]:
+def warnings(results: Sequence[Result]) -> list[str]:
     """Each warning once, with the names of the images that it concerns unless that is all of them."""
     concerned: dict[str, list[str]] = {}
     for result in results:
@@ -26,7 +23,7 @@ def warnings(results: Sequence["Result"]) -> list[str]:
     return [text if len(names) == len(results) else f"{', '.join(names)}: {text}" for text, names in concerned.items()]
 
 
-def paragraph(results: Sequence["Result"]) -> str:
+def paragraph(results: Sequence[Result]) -> str:
     first = results[0]
     sentences = [_opening(results), *first.model.get("description", ()), _sampler(first), *_measuring(results)]
     options = {name: value for name, value in first.settings.items() if value is not None and name != "seed"}
@@ -43,13 +40,13 @@ def verdict(run: Convergence) -> str:
     return "The chains differ, but only by little." if run.rhat > MAX_RHAT else "The sampler settled."
 
 
-def _cautions(result: "Result") -> list[str]:
+def _cautions(result: Result) -> list[str]:
     if np.min(result.specimen.fields[0].sampling.freedom) >= _FEW_FEATURES:
         return []
     return ["The image holds only a few of its largest features, so it says little about the material."]
 
 
-def _opening(results: Sequence["Result"]) -> str:
+def _opening(results: Sequence[Result]) -> str:
     first, noun = results[0], "image" if results[0].labels.ndim == 2 else "volume"
     subject = (
         f"The {noun} was segmented" if len(results) == 1 else f"The {len(results)} {noun}s were segmented together"
@@ -60,7 +57,7 @@ def _opening(results: Sequence["Result"]) -> str:
     return f"{subject} into {phases} with mottle {version}{seed}."
 
 
-def _sampler(result: "Result") -> str:
+def _sampler(result: Result) -> str:
     run = result.convergence
     chains = f"{run.chains} Markov chain{'s' * (run.chains > 1)} of {run.draws} draws"
     figures = f"largest R-hat {run.rhat:.3f}, smallest effective sample size {run.ess:.0f}"
@@ -68,7 +65,7 @@ def _sampler(result: "Result") -> str:
     return f"The posterior was sampled by {chains}{measured}{'' if run.converged else ', which did not converge'}."
 
 
-def _measuring(results: Sequence["Result"]) -> list[str]:
+def _measuring(results: Sequence[Result]) -> list[str]:
     flat = results[0].labels.ndim == 2
     between = " and from the spread between fields" if len(results) > 1 else ""
     calibration = (
@@ -93,7 +90,7 @@ def _measuring(results: Sequence["Result"]) -> list[str]:
     ]
 
 
-def facts(result: "Result") -> list[str]:
+def facts(result: Result) -> list[str]:
     """The image's size, pixel size and masked share, in a few words each."""
     labels, spacing = result.labels, result.image.spacing
     cell = "pixel" if labels.ndim == 2 else "voxel"
@@ -102,7 +99,7 @@ def facts(result: "Result") -> list[str]:
         found.append(f"no {cell} size given")
     else:
         steps = " × ".join(f"{step:.4g}" for step in (spacing if len(set(spacing)) > 1 else spacing[:1]))
-        found.append(f"{steps} {wording.typeset(wording.length_unit(result.image))} a {cell}")
+        found.append(f"{steps} {wording.typeset(result.image.length_unit)} a {cell}")
     if outside := labels.size - result.specimen.fields[0].pixels:
         found.append(f"{wording.number(100 * outside / labels.size, 2)}% masked out")
     return found

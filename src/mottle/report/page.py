@@ -5,23 +5,24 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
 
 import mottle
+from mottle.core import colours
 from mottle.measure.material import Specimen, pooled
-from mottle.report import charts, colours, methods, pictures, wording
-
-if TYPE_CHECKING:
-    from mottle.result import Result
+from mottle.measure.measurement import unit_power
+from mottle.report import charts, methods, pictures, wording
+from mottle.report.volume_views import views_of
+from mottle.result import Result
 
 _PRECISIONS = (0.02, 0.01, 0.005)
 _MOST_PAIRS = 12
 
 
-def render(results: Sequence["Result"]) -> str:
+def render(results: Sequence[Result]) -> str:
     """The report on one result, or on several that were segmented together."""
     first = results[0]
     script = _asset("report.js")
@@ -44,31 +45,31 @@ def render(results: Sequence["Result"]) -> str:
     )
 
 
-def render_card(result: "Result") -> str:
+def render_card(result: Result) -> str:
     """A fragment without scripts or style sheets: a picture, the fractions and the warnings."""
     return _template("card.html").render(
         _common(result),
         result=result,
         facts=methods.facts(result),
-        stack=pictures.preview(result._views()),
+        stack=pictures.preview(views_of(result)),
         warnings=methods.warnings([result]),
     )
 
 
-def _common(result: "Result") -> dict[str, Any]:
+def _common(result: Result) -> dict[str, Any]:
     return {
         "phases": list(zip(result.phases, colours.of_phases(result.phases), strict=True)),
         "flat": result.labels.ndim == 2,
     }
 
 
-def _image(result: "Result", images: int) -> dict[str, Any]:
-    views, unit = result._views(), wording.length_unit(result.image)
+def _image(result: Result, images: int) -> dict[str, Any]:
+    views, unit = views_of(result), result.image.length_unit
     return {
         "result": result,
         "facts": methods.facts(result),
         "unit": wording.typeset(unit),
-        "interface_unit": wording.typeset(wording.power(unit, result.labels.ndim - 1)),
+        "interface_unit": wording.typeset(unit_power(unit, result.labels.ndim - 1)),
         "stacks": pictures.stacks(views, images),
         "pixel_error": 100 * views.doubt(views.sample).mean(dtype=float),
         "channel": views.channel,
@@ -78,7 +79,7 @@ def _image(result: "Result", images: int) -> dict[str, Any]:
     }
 
 
-def _pairs(result: "Result") -> dict[str, Any]:
+def _pairs(result: Result) -> dict[str, Any]:
     """The pairs of phases with the most interface, and how many others touch."""
     touching = [tuple(pair) for pair in np.argwhere(np.triu(result.interface.high, 1) > 0).tolist()]
     largest = sorted(touching, key=lambda pair: -result.interface.value[pair])[:_MOST_PAIRS]

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 
 from mottle.core.records import Phase
-from mottle.measure.curves import Curve
+from mottle.io.extras import require_extra
 from mottle.measure.material import pooled
-from mottle.report import quantities
+from mottle.measure.measurement import Curve, Quantity
+from mottle.measure.metrics.fractions import of_specimen
+from mottle.result import Result
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from mottle.result import Result
 
 
 class Row(NamedTuple):
@@ -36,20 +36,25 @@ class Row(NamedTuple):
     unit: str
 
 
-def measurement_rows(results: Sequence["Result"]) -> list[Row]:
+def measurement_rows(results: Sequence[Result]) -> list[Row]:
     """The pooled rows, then each image's single numbers, then each image's curves."""
-    together = quantities.of_specimen(pooled([result.specimen for result in results])) if len(results) > 1 else ()
-    parts = [_rows(None, results[0].phases, together)]
-    for listing in quantities.of_image, quantities.along_axes:
-        parts += [_rows(result.image.name, result.phases, listing(result)) for result in results]
-    return list(chain(*parts))
+    listings = [(result, result.quantities()) for result in results]
+    rows = list(_rows(None, results[0].phases, pooled_quantities(results) if len(results) > 1 else ()))
+    for curves in False, True:
+        for result, listing in listings:
+            rows += _rows(result.image.name, result.phases, (q for q in listing if (q.axis is not None) == curves))
+    return rows
 
 
-def data_frame(results: Sequence["Result"]) -> "DataFrame":
-    try:
-        import pandas as pd
-    except ImportError:
-        raise ImportError('The pandas view needs pandas: pip install "mottle[tables]"') from None
+def pooled_quantities(results: Sequence[Result]) -> list[Quantity]:
+    specimen = pooled([result.specimen for result in results])
+    return [replace(quantity, length_unit=specimen.unit) for quantity in of_specimen(specimen)]
+
+
+def data_frame(results: Sequence[Result]) -> "DataFrame":
+    require_extra("A data frame needs pandas", "pandas", extra="tables")
+    import pandas as pd
+
     types = dict.fromkeys(("other_label", "axis"), "Int64") | dict.fromkeys(("position", "value", "low", "high"), float)
     return pd.DataFrame(measurement_rows(results)).astype(types)
 
@@ -59,7 +64,7 @@ def tidy(value: SupportsFloat) -> float | None:
     return None if math.isnan(value) else float(f"{float(value):.8g}")
 
 
-def _rows(image: str | None, phases: Sequence[Phase], listing: Iterable[quantities.Quantity]) -> Iterator[Row]:
+def _rows(image: str | None, phases: Sequence[Phase], listing: Iterable[Quantity]) -> Iterator[Row]:
     for quantity in listing:
         found = quantity.estimate
         for index in np.ndindex(found.value.shape):

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mottle.measure.grid import bounding_box, by_row
-
-if TYPE_CHECKING:
-    from mottle.result import Result
+from mottle.result import Result
 
 _SAMPLE = 1 << 17
 
@@ -28,7 +25,7 @@ class Plane:
 
 
 class Views:
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: Result) -> None:
         self.result = result
         self.values = [phase.label for phase in result.phases]
         levels = np.array([phase.level for phase in result.phases])

@@ -2,26 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from mottle.core.image import Image
 from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import each
-
-if TYPE_CHECKING:
-    from mottle.result import Result
+from mottle.result import Result
 
 MISSING = "–"
-
-
-def length_unit(image: Image) -> str:
-    """The image's unit; "px" without a spacing, and "unit" for a spacing whose unit was not given."""
-    return "px" if image.spacing is None else image.unit or "unit"
-
-
-def power(unit: str, exponent: int) -> str:
-    """A unit to a power, in ASCII."""
-    return {-1: f"1/{unit}", 1: unit}.get(exponent, f"{unit}^{exponent}")
 
 
 def typeset(unit: str) -> str:
@@ -64,7 +50,7 @@ def percent_table(phases: Sequence[Phase], columns: Mapping[str, Estimate]) -> s
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def overview(result: "Result") -> str:
+def overview(result: Result) -> str:
     heading = f"Result for {result.image.name!r}, {size(result.labels.shape)}; fractions with 95% intervals"
     columns = {"this image, %": result.fractions, "the material, %": result.material_fractions}
     return "\n".join([heading, percent_table(result.phases, columns), *(f"Warning: {w}" for w in result.warnings)])

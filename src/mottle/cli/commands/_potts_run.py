@@ -23,7 +23,8 @@ from mottle.io.transaction import SEAL, check_vacant, staged
 from mottle.potts.checks import one_of
 from mottle.potts.export import require_xarray
 from mottle.potts.modes import SEARCHES
-from mottle.saving import distinctly_named, float_type
+from mottle.saving.maps import float_type
+from mottle.saving.names import distinctly_named
 
 
 def sample_files(inputs: Inputs, options: ModelOptions, sampling: SamplingOptions, run: Run) -> None:

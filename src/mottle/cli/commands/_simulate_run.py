@@ -23,7 +23,7 @@ from mottle.potts.checks import real_number
 from mottle.potts.graph import Graph
 from mottle.potts.priors import known_levels
 from mottle.potts.simulation import check_size, transition
-from mottle.saving import float_type
+from mottle.saving.maps import float_type
 
 MAX_COUNT = 10_000
 _RECORD = "simulation.json"

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from mottle.report import colours
+from mottle.core import colours
 
 
 @dataclass(frozen=True, eq=False)

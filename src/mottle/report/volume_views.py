@@ -1,29 +1,30 @@
 """The slices of a volume on disk, for the report and the figure."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mottle.core.image import Image
 from mottle.io.lazy import Window
 from mottle.report.views import Plane, Views, Where
+from mottle.result import Result
 
-if TYPE_CHECKING:
-    from mottle.result import Result
+
+def views_of(result: Result) -> Views:
+    return Views(result) if result.volume is None else VolumeViews(result)
 
 
 class VolumeViews(Views):
-    """`part` reads a window of one level. The coarsest level stands for the volume where a sample will do."""
+    """The coarsest level stands for the volume where a sample will do."""
 
-    def __init__(
-        self, result: "Result", part: Callable[[int, Window], "Result"], shapes: Sequence[tuple[int, ...]]
-    ) -> None:
+    def __init__(self, result: Result) -> None:
+        assert result.volume is not None
         super().__init__(result)
         self.has_pixels = False  # residuals need a draw, and none is kept
-        self._part, self._shapes = part, shapes
+        self._volume, self._shapes = result.volume, result.volume.shapes
         self._top = len(self._shapes) - 1
-        self._coarse = Views(part(self._top, (slice(None),) * 3))
+        self._coarse = Views(self._part(self._top, (slice(None),) * 3))
         if not self._coarse.result.labels.any():  # a mask so thin that the coarsest level misses it
             self._coarse.result.labels[...] = result.phases[0].label
 
@@ -46,3 +47,9 @@ class VolumeViews(Views):
         views = Views(self._part(level, tuple(slice(place, place + 1) if n == axis else slice(None) for n in range(3))))
         views.window = self._coarse.window
         return views.plane(axis, 0, longest)
+
+    def _part(self, level: int, window: Window) -> Result:
+        """The maps within a window of one level, in memory."""
+        data, labels, probabilities = (array[:, *window] for array in self._volume.level(level))
+        image = Image(data, 0, spacing=tuple(2**level * step for step in self.result.subject.spacing))
+        return replace(self.result, image=image, labels=labels[0], probabilities=probabilities, volume=None)

@@ -7,7 +7,7 @@ import numpy as np
 from mottle.core.image import Image
 from mottle.io.maps import Map, map_suffix, write_map
 from mottle.io.transaction import check_vacant, staged
-from mottle.saving import distinctly_named
+from mottle.saving.names import distinctly_named
 
 
 def export_draws(draws: np.ndarray, image: Image, folder: Path, overwrite: bool) -> list[Path]:

@@ -1,15 +1,17 @@
 """Interfaces, specific surface and mean chord lengths, which all come from the same crossings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from mottle.core.records import Estimate
-from mottle.measure.calibration import Z95, Reading, Trial, bounded, calibrated, each, part, widened
+from mottle.measure.calibration import Z95, Measured, Trial, bounded, calibrated, each, part, stacked, widened
 from mottle.measure.crofton import area, projections
-from mottle.measure.evidence import Evidence
+from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, ratio
+from mottle.measure.measurement import Arrays, Blockwise, Core, Measurement, Quantity
+from mottle.measure.subject import Subject, Totals
 
 # Lines miss what is thinner than their step. As a share of the further loss at twice the step, that is in theory a
 # third on smooth surfaces and all of it at junctions. These values fit random fields measured on a finer lattice too.
@@ -29,27 +31,27 @@ class Surfaces:
     chord_lengths: Estimate
 
 
-def surfaces(evidence: Evidence, fractions: Estimate) -> Surfaces:
-    best = evidence.best
-    reading, doubt = _read(evidence.best, evidence.enough_draws())
+def surfaces(ensemble: Ensemble) -> Surfaces:
+    best = ensemble.best
+    measured, doubt = _read(ensemble.best, ensemble.enough_draws())
     trials = [
         Trial(_read(truth, ())[0].best, _read(found.best, found.enough_draws())[0])
-        for truth, found in evidence.rehearsed
+        for truth, found in ensemble.rehearsed
     ]
-    sizes = bounded(widened(calibrated(reading, trials, _allowance(evidence)), Z95 * doubt, Z95 * doubt))
+    sizes = bounded(widened(calibrated(measured, trials, _allowance(ensemble)), Z95 * doubt, Z95 * doubt))
     return Surfaces(
         interface=part(sizes, np.s_[:, : best.phases]),
         specific=each(lambda values: values[:, best.phases] / best.extent, sizes),
-        chord_lengths=_chord_lengths(part(sizes, np.s_[:, best.phases + 1 :]), fractions, best.extent),
+        chord_lengths=_chord_lengths(part(sizes, np.s_[:, best.phases + 1 :]), ensemble.fractions, best.extent),
     )
 
 
-def _allowance(evidence: Evidence) -> np.ndarray:
-    own = evidence.ambiguity[:, None]
-    return _SENSITIVITY * np.hstack([np.maximum(own, own.T), *[own] * (1 + evidence.labels.ndim)])
+def _allowance(ensemble: Ensemble) -> np.ndarray:
+    ambiguity = ensemble.ambiguity[:, None]
+    return _SENSITIVITY * np.hstack([np.maximum(ambiguity, ambiguity.T), *[ambiguity] * (1 + ensemble.labels.ndim)])
 
 
-def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Reading, np.ndarray]:
+def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Measured, np.ndarray]:
     """The `_sizes` of labels and draws, with the lattice's loss made good, and the sd that the lattice leaves."""
     seen = projections(best)
     further_loss = seen - projections(best, lag=2)
@@ -58,7 +60,7 @@ def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Reading, np.ndarray]:
     drawn = [_sizes(np.maximum(projections(draw) + lost, 0), best)[0] for draw in draws]
     loss = _sizes(seen, best)[0] - _sizes(seen - further_loss, best)[0]
     doubt = np.hypot(_LOSS_DOUBT * loss, _FACET_DOUBT * misfit * sizes)
-    return Reading(sizes, np.reshape(drawn, (-1, *sizes.shape)), best.pixels), doubt
+    return Measured(sizes, np.reshape(drawn, (-1, *sizes.shape)), best.pixels), doubt
 
 
 def _loss_share(pairs: np.ndarray) -> np.ndarray:
@@ -86,3 +88,33 @@ def _chord_lengths(projected: Estimate, fractions: Estimate, extent: float) -> E
     limits = Estimate(value, ratio(volume.value, projected.high), ratio(volume.value, projected.low, np.inf))
     below, above = (ratio(abs(limit - volume.value), projected.value) for limit in (volume.low, volume.high))
     return bounded(widened(limits, below, above))
+
+
+def _of_block(ensemble: Ensemble, core: Core, shape: tuple[int, ...]) -> Arrays:
+    found, used = surfaces(ensemble), ensemble.best.pixels
+    volume, chords = used * ensemble.fractions.value[:, None], found.chord_lengths
+    return {
+        "interface": stacked(found.interface),
+        "specific": used * stacked(found.specific),
+        # A mean chord is a volume over a number of chords. Its limits go where they stay finite.
+        "chords": np.array([ratio(volume, chords.value, 0), ratio(volume, chords.high, 0)]),
+        "chords_low": volume * ratio(chords.low, chords.value, 1),
+    }
+
+
+def _of_totals(totals: Totals) -> Surfaces:
+    sums = totals.sums
+    volume, (count, fewest) = sums["fractions"][0][:, None], sums["chords"]
+    highest = np.where(count > 0, ratio(volume, fewest, np.inf), np.nan)
+    chords = Estimate(ratio(volume, count), ratio(sums["chords_low"], count), highest)
+    return Surfaces(Estimate(*sums["interface"]), Estimate(*sums["specific"] / sums["used"]), chords)
+
+
+def _quantities(subject: Subject) -> Iterator[Quantity]:
+    found = SURFACES.of(subject)
+    yield Quantity("interface", "Interface", found.interface, subject.ndim - 1, "phase")
+    yield Quantity("specific_surface", "Specific surface", found.specific, -1)
+    yield Quantity("mean_chord_length", "Mean chord", found.chord_lengths, 1, "axis")
+
+
+SURFACES = Measurement("surfaces", surfaces, _quantities, Blockwise("interface", _of_block, _of_totals))

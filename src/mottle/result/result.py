@@ -1,11 +1,11 @@
 """What a segmentation returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,19 +13,25 @@ from numpy.typing import ArrayLike
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Notice, Phase
 from mottle.core.validation import whole_number
-from mottle.measure import curves, custom, regions
-from mottle.measure.calibration import Z95
-from mottle.measure.evidence import Evidence
-from mottle.measure.material import Field, Specimen
+from mottle.measure import custom, registry
+from mottle.measure.ensemble import Ensemble
+from mottle.measure.material import Specimen
+from mottle.measure.measurement import Curve, Quantity, in_memory
+from mottle.measure.metrics.chords import CHORDS
+from mottle.measure.metrics.fractions import FRACTIONS
+from mottle.measure.metrics.particles import PARTICLES, Particles, Percolation
+from mottle.measure.metrics.profile import PROFILE
+from mottle.measure.metrics.surfaces import SURFACES
+from mottle.measure.metrics.two_point import TWO_POINT
 from mottle.measure.rehearsal import Rehearsal
-from mottle.measure.sampling import sampling
-from mottle.measure.surfaces import Surfaces, surfaces
-from mottle.report import table, wording
-from mottle.report.views import Views
+from mottle.measure.subject import Subject, Totals
+from mottle.result.moments import moment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
+
+    from mottle.blocks.volume import StoredVolume
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +39,7 @@ class Result:
     """The phases of one image, with their uncertainty.
 
     Measurements are computed when first asked for. They are in the spacing's units, or pixels, with 95% intervals.
+    Of a volume that ran in blocks, the maps are Dask arrays that stay on disk, and no draws are kept.
 
     Attributes
     ----------
@@ -56,7 +63,6 @@ class Result:
     warnings : tuple of Notice
     """
 
-    whole: ClassVar[bool] = True  # False for a volume that was segmented in blocks
     image: Image
     labels: np.ndarray
     probabilities: np.ndarray
@@ -68,35 +74,68 @@ class Result:
     settings: Mapping[str, Any]
     warnings: tuple[Notice, ...]
     # Maps a clean (channel, *shape) image to what the instrument would record of it, less the noise.
-    instrument: Callable[[np.ndarray], np.ndarray] | None = field(default=None)
+    instrument: Callable[[np.ndarray], np.ndarray] | None = None
     # Segments known structures like this one, to show the bias and spread of measurements.
-    rehearse: Callable[[], Sequence[Rehearsal]] | None = field(default=None)
+    rehearse: Callable[[], Sequence[Rehearsal]] | None = None
+    volume: "StoredVolume | None" = None
+
+    @classmethod
+    def of_blocks(cls, volume: "StoredVolume", image: Image, **others: Any) -> "Result":
+        """The result of a run in blocks. The voxels of `image` are not used, since `volume` has a copy of them."""
+        data, labels, probabilities = volume.maps()
+        data = data[0] if image.channel_axis is None else np.moveaxis(data, 0, image.channel_axis)
+        return cls(
+            image=replace(image, data=data, mask=labels[0] != 0),
+            labels=labels[0],
+            probabilities=probabilities,
+            fractions=Estimate(*(volume.sums["fractions"] / volume.sums["used"]).clip(0, 1)),
+            draws=np.empty((0, *labels.shape[1:]), np.uint8),
+            volume=volume,
+            **others,
+        )
+
+    @property
+    def whole(self) -> bool:
+        """False for a volume that was segmented in blocks."""
+        return self.volume is None
 
     @cached_property
     def mean(self) -> np.ndarray:
         """The posterior mean of the clean image, in the image's units and layout; NaN outside the mask."""
-        return self._like_image(self._channel_means())
+        return self._moment("mean")
 
     @cached_property
     def variance(self) -> np.ndarray:
         """The posterior variance of the clean image, in the image's units and layout; NaN outside the mask."""
-        means = self._channel_means()
-        total = np.zeros_like(means)
-        for phase, probability in zip(self.phases, self.probabilities, strict=True):
-            for channel, (level, sd) in enumerate(zip(phase.level, phase.level_sd, strict=True)):
-                total[channel] += probability * ((means[channel] - level) ** 2 + sd**2)
-        return self._like_image(total)
+        return self._moment("variance")
 
-    @cached_property
+    @property
     def rehearsals(self) -> tuple[Rehearsal, ...]:
         """The segmentations of known structures that calibrate the measurements."""
-        return self._evidence.rehearsals
+        return self.subject.rehearsals
 
     @cached_property
+    def subject(self) -> Subject:
+        """What the functions of `mottle.measure` take. It keeps what they have found."""
+        shared: dict[str, Any] = {
+            "values": tuple(phase.label for phase in self.phases),
+            "fractions": self.fractions,
+            "spacing": self.image.spacing or (1.0,) * self.labels.ndim,
+            "unit": self.image.length_unit,
+            "rehearse": self.rehearse,
+        }
+        if self.volume is not None:
+            return Totals(sums=self.volume.sums, **shared)
+        return Ensemble(labels=self.labels, probabilities=self.probabilities, draws=self.draws, **shared)
+
+    def quantities(self) -> list[Quantity]:
+        """Every measurement that is written, with its name, title and unit."""
+        return registry.quantities(self.subject)
+
+    @property
     def specimen(self) -> Specimen:
         """This image as the only field of a specimen; `mottle.pool` joins several."""
-        grid, unit = self._evidence.best, wording.length_unit(self.image)
-        return Specimen([Field(self.fractions, sampling(grid), grid.pixels, grid.extent, unit, self.labels.ndim)])
+        return FRACTIONS.of(self.subject)
 
     @property
     def material_fractions(self) -> Estimate:
@@ -110,40 +149,40 @@ class Result:
     @property
     def interface(self) -> Estimate:
         """The length (2D) or area (3D) between each pair of phases, (K, K). The mask's edge adds none."""
-        return self._surfaces.interface
+        return SURFACES.of(self.subject).interface
 
     @property
     def specific_surface(self) -> Estimate:
         """Each phase's interface with all the others, over the whole masked area or volume, (K,)."""
-        return self._surfaces.specific
+        return SURFACES.of(self.subject).specific
 
     @property
     def chord_lengths(self) -> Estimate:
         """The mean length of each phase's chords along each axis, (K, axis)."""
-        return self._surfaces.chord_lengths
+        return SURFACES.of(self.subject).chord_lengths
 
     @property
-    def particles(self) -> regions.Particles:
+    def particles(self) -> Particles:
         """The count and equivalent diameters of each phase's particles or pores."""
-        return self._regions[0]
+        return PARTICLES.of(self.subject)[0]
 
     @property
-    def percolation(self) -> regions.Percolation:
+    def percolation(self) -> Percolation:
         """Whether, and with how much of itself, each phase spans the image along each axis."""
-        return self._regions[1]
+        return PARTICLES.of(self.subject)[1]
 
-    def two_point(self, axis: int) -> curves.Curve:
+    def two_point(self, axis: int) -> Curve:
         """The chance that two points a distance apart along `axis` both lie in a phase."""
-        return self._curve(curves.two_point, axis)
+        return TWO_POINT.of(self.subject, self._axis(axis))
 
-    def chord_distribution(self, axis: int) -> curves.Curve:
+    def chord_distribution(self, axis: int) -> Curve:
         """The share of each phase's chords along `axis` that are no longer than each length."""
-        return self._curve(curves.chord_distribution, axis)
+        return CHORDS.of(self.subject, self._axis(axis))
 
-    def profile(self, axis: int, bins: int | None = None) -> curves.Curve:
+    def profile(self, axis: int, bins: int | None = None) -> Curve:
         """The fractions in `bins` slabs along `axis`; by default in each row or slice."""
         bins = max(self.labels.shape) if bins is None else whole_number(bins, "bins", 1)
-        return self._curve(curves.profile, axis, bins)
+        return PROFILE.of(self.subject, self._axis(axis), bins)
 
     def measure(self, function: Callable[[np.ndarray], ArrayLike], *, rehearsed: bool = False) -> Estimate:
         """Any number or array that `function` computes from a label image, with an interval from the draws.
@@ -151,11 +190,13 @@ class Result:
         `rehearsed=True` also corrects it by the rehearsals. That suits a positive quantity whose relative error would
         be the same in a small crop, so `function` must then take images of any shape.
         """
-        return custom.measure(function, self._evidence, rehearsed)
+        return custom.measure(function, in_memory(self.subject, "A function of the labels"), rehearsed)
 
     def to_pandas(self) -> "DataFrame":
         """The rows of measurements.csv."""
-        return table.data_frame([self])
+        from mottle.report.table import data_frame
+
+        return data_frame([self])
 
     def plot(self, index: int | None = None, axis: int = 0) -> "Figure":
         """The image, its phases, the uncertainty and the fractions. Of a volume, slice `index` across `axis`."""
@@ -165,63 +206,32 @@ class Result:
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write what the command writes."""
-        from mottle.saving import save
+        from mottle.saving.package import save
 
         save([self], folder, overwrite=overwrite)
 
     def export_draws(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write each posterior draw as a label image of its own, and return the paths."""
-        from mottle.exporting import export_draws
+        from mottle.saving.draws import export_draws
 
-        return export_draws(self.draws, self.image, Path(folder), overwrite)
-
-    def _views(self) -> Views:
-        return Views(self)
+        return export_draws(in_memory(self.subject, "Exporting draws").draws, self.image, Path(folder), overwrite)
 
     def __repr__(self) -> str:
-        return wording.overview(self)
+        from mottle.report.wording import overview
+
+        return overview(self)
 
     def _repr_html_(self) -> str:
         from mottle.report.page import render_card
 
         return render_card(self)
 
-    @cached_property
-    def _evidence(self) -> Evidence:
-        values = tuple(phase.label for phase in self.phases)
-        spacing = self.image.spacing or (1.0,) * self.labels.ndim
-        sd = (self.fractions.high - self.fractions.low) / (2 * Z95)
-        return Evidence(self.labels, self.probabilities, self.draws, values, spacing, self.rehearse, sd)
+    def _axis(self, axis: int) -> int:
+        return whole_number(axis, "axis", -self.labels.ndim, self.labels.ndim - 1) % self.labels.ndim
 
-    @cached_property
-    def _surfaces(self) -> Surfaces:
-        return surfaces(self._evidence, self.fractions)
-
-    @cached_property
-    def _regions(self) -> tuple[regions.Particles, regions.Percolation]:
-        return regions.particles_and_percolation(self._evidence)
-
-    @cached_property
-    def _curves(self) -> dict[tuple[Any, ...], curves.Curve]:
-        return {}
-
-    def _curve(self, compute: Callable[..., curves.Curve], axis: int, *options: int) -> curves.Curve:
-        ndim = self.labels.ndim
-        arguments = whole_number(axis, "axis", -ndim, ndim - 1) % ndim, *options
-        if (key := (compute, *arguments)) not in self._curves:
-            self._curves[key] = compute(self._evidence, self.fractions, *arguments)
-        return self._curves[key]
-
-    def _channel_means(self) -> np.ndarray:
-        levels = np.array([phase.level for phase in self.phases])
-        # Summing about a centre keeps the contrast of an image that sits on a large offset.
-        centre = levels.mean(0)
-        means = np.zeros((len(centre), *self.labels.shape))
-        for level, probability in zip(levels - centre, self.probabilities, strict=True):
-            means += np.multiply.outer(level, probability)
-        return means + centre.reshape(-1, *[1] * self.labels.ndim)
-
-    def _like_image(self, channels: np.ndarray) -> np.ndarray:
-        channels[:, self.labels == 0] = np.nan
-        axis = self.image.channel_axis
-        return channels[0] if axis is None else np.moveaxis(channels, 0, axis)
+    def _moment(self, name: str) -> np.ndarray:
+        if self.volume is None:
+            channels = moment(self.probabilities, self.labels, self.phases, name)
+        else:
+            channels = self.volume.mapped(partial(moment, phases=self.phases, name=name), self.image.channel_count)
+        return channels[0] if self.image.channel_axis is None else np.moveaxis(channels, 0, self.image.channel_axis)

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from mottle.core.errors import InputError
 from mottle.core.image import Image
-from mottle.core.records import Convergence, Estimate, Notice, Phase
+from mottle.core.records import Estimate
 from mottle.io.extras import require_extra
 from mottle.io.formats import open_file
 from mottle.io.limits import check_fits, refusing
@@ -19,6 +21,7 @@ from mottle.io.text import read_json
 from mottle.io.transaction import SEAL
 from mottle.measure.rehearsal import Rehearsal
 from mottle.result import Result
+from mottle.saving.summary import ImageRecord, SummaryRecord
 
 
 def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[Result]:
@@ -42,34 +45,26 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
     summary, model = read_json(folder / SEAL), read_json(folder / "model.json")
     del model["format"]
     with refusing(folder, "saved result"):
-        entries = [entry for entry in summary["images"] if name in (None, entry["name"])]
-        if not entries:
-            names = ", ".join(entry["name"] for entry in summary["images"])
-            raise InputError(f"{folder} holds no result named {name!r}, only {names}.")
-        results = [_result(folder, entry, model) for entry in entries]
+        records = msgspec.convert(summary, SummaryRecord).images
+        if not (chosen := [record for record in records if name in (None, record.name)]):
+            raise InputError(f"{folder} holds no result named {name!r}, only {', '.join(r.name for r in records)}.")
+        results = [_result(folder, record, model) for record in chosen]
     return results[0] if len(results) == 1 else results
 
 
-def _result(folder: Path, entry: Mapping[str, Any], model: Mapping[str, Any]) -> Result:
+def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Result:
     # Only the last part of a name is used, so that a summary cannot point outside its folder.
-    paths = {kind: folder / Path(name).name for kind, name in entry["files"].items()}
-    shape, phases, state = tuple(entry["shape"]), tuple(map(_phase, entry["phases"])), _state(paths["state"])
-    image = Image(
-        data=state.get("data", np.empty(0)),
-        channel_axis=entry["channel_axis"],
-        spacing=entry["spacing"] and tuple(entry["spacing"]),
-        unit=entry["unit"],
-        name=entry["name"],
-        metadata=entry["source"],
-    )
-    rehearsals = _rehearsals(_under("rehearsals", state))
+    paths = {kind: folder / Path(name).name for kind, name in record.files.items()}
+    shape, state = record.shape, _state(paths["state"])
+    data, rehearsals = state.get("data", np.empty(0)), _rehearsals(_under("rehearsals", state))
+    image = Image(data, record.channel_axis, None, record.spacing, record.unit, record.name, record.source)
     shared: dict[str, Any] = {
-        "phases": phases,
-        "convergence": _convergence(entry["convergence"], _under("traces", state)),
+        "phases": tuple(phase.restored() for phase in record.phases),
+        "convergence": record.convergence.restored(_under("traces", state)),
         "model": model,
-        "settings": entry["settings"],
-        "warnings": tuple(Notice(notice["code"], notice["message"]) for notice in entry["warnings"]),
-        "rehearse": (lambda: rehearsals) if rehearsals else None,
+        "settings": record.settings,
+        "warnings": record.warnings,
+        "rehearse": partial(tuple, rehearsals) if rehearsals else None,
     }
     if "segmented" in paths:
         return _in_blocks(paths, _under("totals", state), image, shape, shared)
@@ -79,8 +74,8 @@ def _result(folder: Path, entry: Mapping[str, Any], model: Mapping[str, Any]) ->
     return Result(
         image=replace(image, mask=labels != 0),
         labels=labels,
-        probabilities=_layers(paths["probabilities"], shape, np.float32, len(phases)),
-        fractions=Estimate(*(np.array(entry["fractions"][part], float) for part in ("value", "low", "high"))),
+        probabilities=_layers(paths["probabilities"], shape, np.float32, len(record.phases)),
+        fractions=Estimate(*np.array(msgspec.structs.astuple(record.fractions), float)),
         draws=_layers(paths["draws"], shape, np.uint8),
         **shared,
     )
@@ -90,16 +85,13 @@ def _in_blocks(
     paths: Mapping[str, Path], sums: Mapping[str, np.ndarray], image: Image, shape: tuple[int, ...], shared: Any
 ) -> Result:
     require_extra(f"{paths['segmented']} is a Zarr store, which needs an extra", "dask", "zarr")
-    from mottle.blocks.totals import Totals
+    from mottle.blocks.volume import StoredVolume
     from mottle.blocks.workspace import Stores
-    from mottle.volume_result import VolumeResult
 
     stores = Stores(paths["segmented"].resolve(), paths["probabilities"].resolve())
-    result = VolumeResult.open(stores, Totals(sums), image, **shared)
+    result = Result.of_blocks(StoredVolume(stores, sums), image, **shared)
     if (result.image.shape, result.labels.shape, result.probabilities.shape[1:]) != (shape,) * 3:
-        raise InputError(
-            f"A store in {stores.segmented.parent} has been replaced: its shape is not the saved result's."
-        )
+        raise InputError(f"A store in {paths['state'].parent} has been replaced: its shape is not the saved result's.")
     return result
 
 
@@ -133,13 +125,3 @@ def _rehearsals(arrays: Mapping[str, np.ndarray]) -> tuple[Rehearsal, ...]:
         spacing = tuple(parts.pop("spacing").tolist()) if "spacing" in parts else None
         found.append(Rehearsal(**parts, spacing=spacing))
     return tuple(found)
-
-
-def _phase(entry: Mapping[str, Any]) -> Phase:
-    numbers = (tuple(np.array(entry[name], float).tolist()) for name in ("level", "level_sd", "noise_sd"))
-    return Phase(entry["label"], entry["name"], *numbers)
-
-
-def _convergence(entry: Mapping[str, Any], traces: Mapping[str, np.ndarray]) -> Convergence:
-    rhat, ess = np.array([entry["rhat"], entry["ess"]], float).tolist()  # null is NaN
-    return Convergence(entry["converged"], entry["chains"], entry["draws"], rhat, ess, traces)

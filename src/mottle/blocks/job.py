@@ -5,7 +5,7 @@ import json
 import math
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,9 +19,12 @@ from mottle.blocks.blocks import Sampler, cores, halo
 from mottle.blocks.budget import Blocking, pixel_bytes
 from mottle.blocks.copying import Overview, copy_volume, open_copy
 from mottle.blocks.fitting import Fitting, Shared
-from mottle.blocks.scheduling import Scheduler
+from mottle.blocks.ngff_metadata import describe_image, describe_labels
+from mottle.blocks.scheduler import Scheduler
 from mottle.blocks.totals import add_up
-from mottle.blocks.workspace import RUN, RunFolder
+from mottle.blocks.volume import StoredVolume
+from mottle.blocks.workspace import RUN, RunFolder, Workspace
+from mottle.core import colours
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
 from mottle.core.records import Notice
@@ -29,7 +32,6 @@ from mottle.engine.convergence import convergence_notices
 from mottle.engine.running import judge_fractions
 from mottle.io.lazy import Window, sides, tiling
 from mottle.io.text import plain
-from mottle.report import colours
 from mottle.segmentation.options import Options
 from mottle.segmentation.summarising import membership, phase_records
 
@@ -50,48 +52,47 @@ class VolumeJob:
     options: Options
     seed: int
     blocking: Blocking
-    workspace: Path
+    workspace: Workspace
     scheduler: Scheduler
     threads: int
     progress: Progress
 
     def run(self, fit: Callable[[Fitting], Shared]) -> dict[str, Any]:
-        """The arguments of `VolumeResult.open`."""
+        """The arguments of `Result.of_blocks`."""
         folder, overview, shared = self._prepare(fit)
         blocks = cores(self.image.shape, self.blocking.side)
         self._sample(Sampler(folder, self.image.shape, self.image.spacing, shared, self.options, self.seed), blocks)
         self._fill_pyramids(folder)
-        totals, trace = add_up(_records(folder, blocks), self.image.shape)
+        sums, trace = add_up(folder, blocks, self.image.shape)
         rows = trace._replace(sizes=trace.sizes @ membership(shared.fitted).T)
-        settled = bool(totals.sums["settled"] >= _LEAST_SETTLED * totals.used)
+        settled = bool(sums["settled"] >= _LEAST_SETTLED * sums["used"])
         convergence = replace(judge_fractions(rows, names=shared.fitted.names), converged=settled)
         notices = [*self.image.notices, *overview.notices]
-        notices += [shared.padding.notice(int(totals.sums["padded"]))] if shared.padding else []
-        if mended := int(totals.sums["mended"]):
+        notices += [shared.padding.notice(int(sums["padded"]))] if shared.padding else []
+        if mended := int(sums["mended"]):
             notices.append(Notice("outliers", f"{mended} isolated voxels fit no phase; their neighbours stood in."))
-        changed = {name: own for name, own in asdict(self.options).items() if own != getattr(Options(), name)}
+        changed = {name: value for name, value in asdict(self.options).items() if value != getattr(Options(), name)}
         layout = {"block_side": self.blocking.side, "block_margin": halo(shared.fitted.model)}
         return {
-            "stores": folder.stores,
-            "totals": totals,
+            "volume": StoredVolume(folder.stores, sums, self.workspace.lease),
             "image": self.image,
             "phases": phase_records(shared.fitted, trace),
             "convergence": convergence,
             "model": shared.mapping,
             "settings": {"seed": self.seed, "phases": len(shared.fitted.labels), **changed, **layout},
             "warnings": (*notices, *shared.notices, *convergence_notices(convergence), _IN_BLOCKS),
-            "rehearse": lambda: shared.rehearsals,
+            "rehearse": partial(tuple, shared.rehearsals),
         }
 
     def _prepare(self, fit: Callable[[Fitting], Shared]) -> tuple[RunFolder, Overview, Shared]:
         """The folder of this run: an earlier one, if every voxel, setting and fitted number is the same."""
-        fresh = RunFolder(Path(tempfile.mkdtemp(prefix="mottle-copy-", dir=self.workspace)) / "run")
+        fresh = RunFolder(Path(tempfile.mkdtemp(prefix="mottle-copy-", dir=self.workspace.path)) / "run")
         try:
             overview = copy_volume(self.image, fresh, self.blocking, portion(self.progress, 0, _READ))
             volume = replace(open_copy(fresh), spacing=self.image.spacing, unit=self.image.unit)
             progress = portion(self.progress, _READ, _FITTED)
             shared = fit(Fitting(volume, overview, self.options, self.seed, self.blocking.sampled, progress))
-            folder = RunFolder(self.workspace / f"{RUN}{self._digest(overview, shared)}")
+            folder = RunFolder(self.workspace.path / f"{RUN}{self._digest(overview, shared)}")
             if not folder.path.exists():
                 self._create_maps(fresh, overview, shared)
                 fresh.path.rename(folder.path)
@@ -111,10 +112,10 @@ class VolumeJob:
         ngff.create_pyramid(stores.probabilities, len(fitted.labels), image.shape, np.float32, self.blocking.chunk)
         names = [image.name] if image.channel_count == 1 else [f"{image.name} {n}" for n in range(image.channel_count)]
         windows = zip(names, overview.outline.channels, strict=True)
-        ngff.describe_image(stores.segmented, image, [(name, "#ffffff", *_shown(own)) for name, own in windows])
-        ngff.describe_labels(stores.segmented, image, fitted.labels, fitted.names)
+        describe_image(stores.segmented, image, [(name, "#ffffff", *_shown(grey)) for name, grey in windows])
+        describe_labels(stores.segmented, image, fitted.labels, fitted.names)
         tints = zip(fitted.names, colours.of_labels(fitted.labels), strict=True)
-        ngff.describe_image(stores.probabilities, image, [(name, tint, 0.0, 1.0) for name, tint in tints])
+        describe_image(stores.probabilities, image, [(name, tint, 0.0, 1.0) for name, tint in tints])
 
     def _sample(self, sampler: Sampler, blocks: Sequence[Window]) -> None:
         left = [core for core in blocks if not sampler.folder.record(core).exists()]
@@ -142,12 +143,6 @@ class VolumeJob:
 def _thin(paths: Sequence[Path], level: int, window: Window) -> None:
     for path in paths:
         ngff.thin(path, level, window)
-
-
-def _records(folder: RunFolder, blocks: Sequence[Window]) -> Iterator[tuple[Window, dict[str, np.ndarray]]]:
-    for core in blocks:
-        with np.load(folder.record(core)) as arrays:
-            yield core, dict(arrays)
 
 
 def _shown(values: np.ndarray) -> tuple[float, float]:

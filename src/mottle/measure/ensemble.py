@@ -1,34 +1,29 @@
-"""Everything that a result's measurements are taken from."""
+"""The label images that a result's measurements are taken from."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mottle.measure.grid import SLAB, Grid, bounding_box, by_row, ratio
-from mottle.measure.rehearsal import Rehearsal
+from mottle.measure.subject import Subject
+
+Z95 = 1.959964
 
 # On a large image the draws differ little from each other, so a few say as much as all.
 _DRAWN_PIXELS = 1 << 23
 _FEWEST_DRAWS = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """The most probable labels of an image, some posterior draws, and rehearsals. `values` are the phases' labels."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ensemble(Subject):
+    """The most probable labels of an image, their probabilities, and some posterior draws."""
 
     labels: np.ndarray
     probabilities: np.ndarray
     draws: np.ndarray
-    values: tuple[int, ...]
-    spacing: tuple[float, ...]
-    rehearse: Callable[[], Sequence[Rehearsal]] | None = None
-    fraction_sd: np.ndarray | float = 0.0
-
-    @cached_property
-    def rehearsals(self) -> tuple[Rehearsal, ...]:
-        return tuple(self.rehearse()) if self.rehearse else ()
 
     @cached_property
     def box(self) -> tuple[slice, ...]:
@@ -49,9 +44,8 @@ class Evidence:
             for part in np.array_split(phase, 1 + phase.size // SLAB):
                 totals[row] += part.sum()
                 squares[row] += (part * (1 - part)).sum()
-        return ratio(
-            np.hypot(squares, self.fraction_sd * totals.sum()), np.minimum(totals, totals.sum() - totals), 0
-        ).clip(0, 1)
+        sd = (self.fractions.high - self.fractions.low) / (2 * Z95)
+        return ratio(np.hypot(squares, sd * totals.sum()), np.minimum(totals, totals.sum() - totals), 0).clip(0, 1)
 
     def grid(self, labels: np.ndarray) -> Grid:
         return Grid(by_row(labels[self.box], self.values), len(self.values), self.spacing)
@@ -64,10 +58,11 @@ class Evidence:
         return (self.grid(self.draws[i]) for i in np.linspace(0, len(self.draws) - 1, count).astype(int))
 
     @cached_property
-    def rehearsed(self) -> list[tuple[Grid, "Evidence"]]:
-        """Each rehearsal's truth, and the evidence that its segmentation gave."""
+    def rehearsed(self) -> list[tuple[Grid, "Ensemble"]]:
+        """Each rehearsal's truth, and the ensemble that its segmentation gave."""
         pairs = []
         for one in self.rehearsals:
-            found = Evidence(one.labels, one.probabilities, one.draws, self.values, one.spacing or self.spacing)
+            maps: dict[str, Any] = {"labels": one.labels, "probabilities": one.probabilities, "draws": one.draws}
+            found = replace(self, spacing=one.spacing or self.spacing, rehearse=None, **maps)
             pairs.append((found.grid(one.truth * (one.labels != 0)), found))
         return pairs

@@ -1,0 +1,129 @@
+"""The description of a measurement, from which the table, the summary, the report and blocks all work."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
+
+from mottle.core.errors import InputError
+from mottle.core.records import Estimate
+from mottle.measure.ensemble import Ensemble
+from mottle.measure.subject import Subject, Totals
+
+Found = TypeVar("Found")
+Arrays = dict[str, np.ndarray]
+Core = tuple[slice, ...]  # where a block lies in its volume
+Blocks = Iterable[tuple[Core, Mapping[str, np.ndarray]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Estimate):
+    """An estimate, (K, n), at n positions in the spacing's units. NaN where the mask leaves nothing to measure."""
+
+    position: np.ndarray
+
+    @classmethod
+    def at(cls, position: np.ndarray, estimate: Estimate) -> "Curve":
+        return cls(estimate.value, estimate.low, estimate.high, position)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """A named estimate with a row for each phase.
+
+    Attributes
+    ----------
+    name, title : str
+        For programs, as in measurements.csv, and for people.
+    power : int
+        Its unit is `length_unit` to this power.
+    columns : {"phase", "axis", "position"}, optional
+        What a second axis of the estimate runs over. Positions are those of a `Curve`, named by `position_title`.
+    axis : int, optional
+        The axis of the image that a curve runs along.
+    share : bool
+        It lies between 0 and 1, and reads best as a percentage.
+    """
+
+    name: str
+    title: str
+    estimate: Estimate
+    power: int = 0
+    columns: Literal["phase", "axis", "position"] | None = None
+    axis: int | None = None
+    share: bool = False
+    position_title: str | None = None
+    position_power: int = 1
+    length_unit: str = "px"
+
+    @property
+    def unit(self) -> str:
+        return unit_power(self.length_unit, self.power)
+
+    @property
+    def position_unit(self) -> str | None:
+        return unit_power(self.length_unit, self.position_power) if self.columns == "position" else None
+
+
+def added(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
+    """The sum of each array over the blocks.
+
+    All blocks are read through one model, so its bias is the same in each and does not average away. The limits of
+    their intervals are therefore added, as their values are, and never combined as independent errors.
+    """
+    sums: Arrays = {}
+    for _, arrays in blocks:
+        sums |= {name: sums.get(name, 0) + array for name, array in arrays.items()}
+    return sums
+
+
+@dataclass(frozen=True)
+class Blockwise(Generic[Found]):
+    """How a volume is measured in blocks: `of_block` takes arrays of each, which `join` merges for `of_totals`.
+
+    `key` names one of the merged arrays; a volume that was saved without it lacks the measurement.
+    """
+
+    key: str
+    of_block: Callable[[Ensemble, Core, tuple[int, ...]], Arrays]
+    of_totals: Callable[..., Found]
+    join: Callable[[Blocks, tuple[int, ...]], Arrays] = added
+
+
+@dataclass(frozen=True)
+class Measurement(Generic[Found]):
+    """`compute` takes an `Ensemble` and perhaps arguments. `quantities` lists what is written of it."""
+
+    name: str
+    compute: Callable[..., Found]
+    quantities: Callable[[Subject], Iterable[Quantity]]
+    blockwise: Blockwise[Found] | None = None
+
+    def suits(self, subject: Subject) -> bool:
+        return not isinstance(subject, Totals) or (self.blockwise is not None and self.blockwise.key in subject.sums)
+
+    def of(self, subject: Subject, *arguments: Any) -> Found:
+        """The measurement of `subject`, which is computed once."""
+        if (key := (self.name, *arguments)) not in subject.found:
+            if isinstance(subject, Totals) and self.blockwise and self.suits(subject):
+                subject.found[key] = self.blockwise.of_totals(subject, *arguments)
+            else:
+                subject.found[key] = self.compute(in_memory(subject, f"The measurement {self.name}"), *arguments)
+        return subject.found[key]
+
+
+def in_memory(subject: Subject, what: str) -> Ensemble:
+    """Refuse a volume in blocks."""
+    if isinstance(subject, Ensemble):
+        return subject
+    raise InputError(
+        f"{what} needs the whole volume in memory, and this one was segmented in blocks. "
+        "Measure a part that fits, as in mottle.apply(result, result.image.data[:256, :256, :256])."
+    )
+
+
+def unit_power(unit: str, exponent: int) -> str:
+    """A unit to a power, in ASCII."""
+    name = unit if abs(exponent) == 1 else f"{unit}^{abs(exponent)}"
+    return name if exponent > 0 else f"1/{name}" if exponent else "1"

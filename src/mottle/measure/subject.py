@@ -1,0 +1,38 @@
+"""What a measurement is taken of: an image in memory, or a volume of which only sums over blocks are held."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mottle.core.records import Estimate
+from mottle.measure.rehearsal import Rehearsal
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Subject:
+    """`values` are the phases' labels, and `unit` is that of `spacing`. `found` keeps what has been measured."""
+
+    values: tuple[int, ...]
+    fractions: Estimate
+    spacing: tuple[float, ...]
+    unit: str = "px"
+    rehearse: Callable[[], Sequence[Rehearsal]] | None = None
+    found: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.spacing)
+
+    @cached_property
+    def rehearsals(self) -> tuple[Rehearsal, ...]:
+        return tuple(self.rehearse()) if self.rehearse else ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Totals(Subject):
+    """A volume that ran in blocks. Every measurement adds its own entries to `sums`."""
+
+    sums: Mapping[str, np.ndarray]

@@ -1,0 +1,107 @@
+"""The records of summary.json. Later releases may only add entries, with defaults. None stands for NaN."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from msgspec import UNSET, Struct, UnsetType
+
+from mottle.core.records import Convergence, Notice, Phase
+from mottle.measure.measurement import Curve, Quantity
+from mottle.report.table import tidy
+from mottle.result import Result
+from mottle.saving.names import file_names
+
+Numbers = tuple[float | None, ...]
+Entries = dict[str, dict[str, Any]]
+
+
+class PhaseRecord(Struct):
+    label: int
+    name: str
+    level: Numbers
+    level_sd: Numbers
+    noise_sd: Numbers
+
+    def restored(self) -> Phase:
+        numbers = np.array([self.level, self.level_sd, self.noise_sd], float).tolist()
+        return Phase(self.label, self.name, *map(tuple, numbers))
+
+
+class EstimateRecord(Struct):
+    value: Numbers
+    low: Numbers
+    high: Numbers
+
+
+class ConvergenceRecord(Struct):
+    converged: bool
+    chains: int
+    draws: int
+    rhat: float | None
+    ess: float | None
+
+    def restored(self, traces: Mapping[str, np.ndarray]) -> Convergence:
+        rhat, ess = np.array([self.rhat, self.ess], float).tolist()
+        return Convergence(self.converged, self.chains, self.draws, rhat, ess, traces)
+
+
+class ImageRecord(Struct):
+    name: str
+    files: dict[str, str]
+    shape: tuple[int, ...]
+    channel_axis: int | None
+    spacing: tuple[float, ...] | None
+    unit: str | None
+    pixels: dict[str, int]
+    phases: list[PhaseRecord]
+    fractions: EstimateRecord
+    measurements: Entries
+    warnings: tuple[Notice, ...]
+    convergence: ConvergenceRecord
+    settings: Mapping[str, Any]
+    source: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, result: Result) -> "ImageRecord":
+        image, run, used = result.image, result.convergence, result.specimen.fields[0].pixels
+        return cls(
+            name=image.name,
+            files=file_names(image, result.whole),
+            shape=image.shape,
+            channel_axis=image.channel_axis,
+            spacing=image.spacing,
+            unit=image.unit,
+            pixels={"used": used, "left_out": result.labels.size - used},
+            phases=[PhaseRecord(**vars(phase)) for phase in result.phases],
+            fractions=EstimateRecord(**vars(result.fractions)),
+            measurements=measurement_entries(result.quantities()),
+            warnings=result.warnings,
+            convergence=ConvergenceRecord(run.converged, run.chains, run.draws, run.rhat, run.ess),
+            settings=result.settings,
+            source=image.metadata,
+        )
+
+
+class SummaryRecord(Struct):
+    mottle: str
+    images: list[ImageRecord]
+    pooled: Entries | UnsetType = UNSET
+
+
+def measurement_entries(quantities: Iterable[Quantity]) -> Entries:
+    """By name, without the curves along axes."""
+    return {q.name: {"unit": q.unit, **_parts(q)} for q in quantities if q.axis is None}
+
+
+def _parts(quantity: Quantity) -> dict[str, Any]:
+    found = quantity.estimate
+    if isinstance(found, Curve):
+        return {str(quantity.position_title): _plain(found.position), "value": _plain(found.value)}
+    return {"value": _plain(found.value), "low": _plain(found.low), "high": _plain(found.high)}
+
+
+def _plain(values: np.ndarray) -> Any:
+    if values.ndim:
+        return [_plain(row) for row in values]
+    return tidy(values) if np.isfinite(values) else None
