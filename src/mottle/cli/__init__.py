@@ -34,6 +34,10 @@ def main(application: typer.Typer) -> None:
     """Run the command and exit."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")  # a file's name may not fit the terminal's encoding
+    # On Windows, Typer expands each argument that matches files. Joined to its option, a pattern matches none.
+    while "--select" in sys.argv[:-1]:
+        at = sys.argv.index("--select")
+        sys.argv[at : at + 2] = [f"--select={sys.argv[at + 1]}"]
     try:
         application(prog_name="mottle")
     except SystemExit as stop:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mottle.blocks.budget import NO_MAPS_IN_BLOCKS, choose, pixel_bytes
-from mottle.cli.options import Files, Inputs, numbers
+from mottle.cli.options import Files, Inputs, lengths, numbers
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.io import read_image, read_mask, read_scribbles
@@ -30,7 +30,7 @@ def open_image(path: Path, files: Files, memory: str | None = None) -> Image:
     """Read one image with the options given."""
     options = {field.name: getattr(files, field.name) for field in fields(Files) if field.name != "images"}
     if files.spacing is not None:
-        options["spacing"] = numbers(files.spacing, float, "--spacing")
+        options["spacing"] = lengths(files.spacing, "--spacing")
     if files.shape is not None:
         options["shape"] = numbers(files.shape, int, "--shape")
     return read_image(path, memory=memory, **options)

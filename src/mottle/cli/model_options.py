@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import mottle
-from mottle.cli.options import numbers
+from mottle.cli.options import lengths
 
 if TYPE_CHECKING:
     from mottle.segmentation.options import Options
@@ -31,7 +31,7 @@ class Handling:
     def options(self) -> "Options":
         given = asdict(self)
         if given.get("blur") is not None:
-            given["blur"] = numbers(given["blur"], float, "--blur")
+            given["blur"] = lengths(given["blur"], "--blur")
         return mottle.Options(**given)
 
 

@@ -31,6 +31,17 @@ def numbers(text: str, kind: Callable[[str], Number], option: str) -> tuple[Numb
         raise InputError(f"{option} must be {wanted} separated by commas, not {text!r}.") from None
 
 
+def lengths(text: str, option: str) -> tuple[float, ...]:
+    """One length, or one for each axis. A comma that could be a decimal mark is refused."""
+    words = re.split(r"\s*[x×;]\s*|,?\s+", text.strip())
+    if all(re.fullmatch(r"[0-9]+(,[0-9]+)?(e[-+]?[0-9]+)?", word) for word in words) and "," in "".join(words):
+        decimal, listed = ("x".join(words).replace(",", mark) for mark in ".x")
+        raise InputError(
+            f"{option} {text} is ambiguous: write {decimal} for a decimal mark, or {listed} for a number an axis."
+        )
+    return numbers(text, float, option)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
     """Where a job writes and how it runs."""
@@ -66,7 +77,7 @@ class Files:
 
     images: Annotated[list[Path], Argument(metavar="IMAGE", help="Image files. A folder is one volume of slices.")]
     spacing: Annotated[
-        str | None, Option(metavar="SIZE", help="The pixel size: one number, or one an axis, as in 2,0.5,0.5.")
+        str | None, Option(metavar="SIZE", help="The pixel size: one number, or one an axis, as in 2x0.5x0.5.")
     ] = None
     unit: Annotated[str | None, Option(metavar="nm|um|mm|m", help="The unit of the pixel size.")] = None
     axes: Annotated[str | None, Option(metavar="LETTERS", help="What the axes are, as in ZYX or ZCYX.")] = None
@@ -76,7 +87,7 @@ class Files:
         str | None,
         Option(
             metavar="WHICH",
-            help="Which of several: an image's number in a TIFF, an HDF5 dataset, or a pattern for slices.",
+            help="Which of several: an image's or series' number, an HDF5 dataset, or a pattern for slices.",
         ),
     ] = None
     data_bar: Annotated[bool, Option(help="Find and leave out a microscope's data bar.")] = True

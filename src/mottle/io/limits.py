@@ -4,13 +4,14 @@ import logging
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from mottle.core.errors import InputError
+from mottle.io.cgroup import headrooms
 
 MAX_BYTES = 2**40
 MAX_SLICES = 100_000
@@ -45,12 +46,8 @@ def byte_count(shape: tuple[int, ...], dtype: np.dtype) -> int:
 
 
 def available_memory() -> int:
-    """The bytes that this process can still take, within its container's limit."""
-    free = psutil.virtual_memory().available
-    for limit in "memory.max", "memory/memory.limit_in_bytes":
-        with suppress(OSError, ValueError):
-            free = min(free, int(Path("/sys/fs/cgroup", limit).read_text()) - psutil.Process().memory_info().rss)
-    return free
+    """The bytes that this process can still take, within the limits of its container or job."""
+    return min([psutil.virtual_memory().available, *headrooms()])
 
 
 def check_fits(path: Path | str, count: int) -> None:

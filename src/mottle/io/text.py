@@ -12,6 +12,7 @@ import numpy as np
 
 from mottle.core.errors import InputError
 from mottle.io.limits import refusing, size_text
+from mottle.io.transaction import recover
 
 FORMAT = 1
 MAX_TEXT_BYTES = 256 * 10**6
@@ -20,6 +21,7 @@ MAX_TEXT_BYTES = 256 * 10**6
 def read_json(path: str | PathLike[str]) -> dict[str, Any]:
     """One of mottle's JSON files, in UTF-8 or UTF-16, with or without a byte-order mark. Its "format" is checked."""
     path = Path(path)
+    recover(path.parent)
     if not path.is_file():
         raise InputError(f"There is no file named {path}.")
     if (size := path.stat().st_size) > MAX_TEXT_BYTES:

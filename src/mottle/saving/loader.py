@@ -18,7 +18,7 @@ from mottle.io.formats import open_file
 from mottle.io.limits import check_fits, refusing
 from mottle.io.source import Request
 from mottle.io.text import read_json
-from mottle.io.transaction import SEAL
+from mottle.io.transaction import SEAL, recover
 from mottle.measure.rehearsal import Rehearsal
 from mottle.result import Result
 from mottle.saving.summary import ImageRecord, SummaryRecord
@@ -40,6 +40,7 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
     """
     folder = Path(folder)
     folder = folder.parent if folder.name == SEAL else folder
+    recover(folder)
     if not (folder / SEAL).is_file():
         raise InputError(f"{folder} holds no saved result: it has no {SEAL}.")
     summary, model = read_json(folder / SEAL), read_json(folder / "model.json")
