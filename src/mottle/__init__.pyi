@@ -8,6 +8,7 @@ from .api.reuse import apply as apply
 from .api.reuse import apply_jointly as apply_jointly
 from .api.texture import segment_texture as segment_texture
 from .api.texture import segment_texture_jointly as segment_texture_jointly
+from .audit.audit import Audit as Audit
 from .core.errors import InputError as InputError
 from .core.image import Image as Image
 from .core.records import Estimate as Estimate

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottle.audit.audit import Audit, audit_of, open_audit
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
+from mottle.core.validation import Seed
 from mottle.measure.material import Specimen, difference, pooled
 from mottle.report import wording
 from mottle.result import Result
@@ -14,12 +16,16 @@ from mottle.result import Result
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Two specimens' material fractions, and the second's less the first's. Each is an Estimate, (K,)."""
+    """Two specimens' material fractions, and the second's less the first's. Each is an Estimate, (K,).
+
+    `audited` says of each specimen whether its fractions come from an audit.
+    """
 
     phases: tuple[Phase, ...]
     first: Estimate
     second: Estimate
     difference: Estimate
+    audited: tuple[bool, bool] = (False, False)
 
     @property
     def differs(self) -> np.ndarray:
@@ -31,7 +37,18 @@ class Comparison:
         return wording.percent_table(self.phases, columns)
 
 
-def pool(results: Result | Sequence[Result]) -> Specimen:
+@dataclass(frozen=True, eq=False, repr=False)
+class Pool(Specimen):
+    """The results of several fields as one specimen."""
+
+    results: tuple[Result, ...]
+
+    def audit(self, rng: Seed = None) -> Audit:
+        """As `Result.audit`, with the points spread over all the fields."""
+        return open_audit(self.results, rng)
+
+
+def pool(results: Result | Sequence[Result]) -> Pool:
     """Join separate, non-overlapping fields of one specimen.
 
     Examples
@@ -44,13 +61,14 @@ def pool(results: Result | Sequence[Result]) -> Specimen:
     """
     fields = _fields(results)
     _same_phases(fields)
-    return pooled([field.specimen for field in fields])
+    return Pool(pooled([field.specimen for field in fields]).fields, tuple(fields))
 
 
 def compare(first: Result | Sequence[Result], second: Result | Sequence[Result]) -> Comparison:
     """The difference in material fractions between two specimens, each one result or a list of fields.
 
     Phases are matched by label. Segmenting all the fields jointly makes sure that a label means the same in each.
+    A specimen that has been audited is given by its audit.
 
     Examples
     --------
@@ -62,8 +80,9 @@ def compare(first: Result | Sequence[Result], second: Result | Sequence[Result])
     """
     ours, theirs = _fields(first), _fields(second)
     _same_phases([*ours, *theirs])
-    before, after = pool(ours).material_fractions, pool(theirs).material_fractions
-    return Comparison(ours[0].phases, before, after, difference(before, after))
+    audits = audit_of(ours), audit_of(theirs)
+    before, after = (audits[0] or pool(ours)).material_fractions, (audits[1] or pool(theirs)).material_fractions
+    return Comparison(ours[0].phases, before, after, difference(before, after), (bool(audits[0]), bool(audits[1])))
 
 
 def _fields(results: Result | Sequence[Result]) -> list[Result]:

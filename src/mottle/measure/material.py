@@ -49,7 +49,7 @@ class Specimen:
     def fractions(self) -> Estimate:
         """Each phase's share of the fields themselves. Their errors come from one method, so do not average out."""
         parts = np.array([(f.fractions.value, f.fractions.low, f.fractions.high) for f in self.fields], float)
-        return Estimate(*np.tensordot(self._weights, parts, 1).clip(0, 1))
+        return Estimate(*np.tensordot(self.weights, parts, 1).clip(0, 1))
 
     @cached_property
     def material_fractions(self) -> Estimate:
@@ -81,13 +81,14 @@ class Specimen:
         return np.array([field.extent * (METRES.get(field.unit, 1) / metres) ** field.ndim for field in self.fields])
 
     @property
-    def _weights(self) -> np.ndarray:
+    def weights(self) -> np.ndarray:
+        """Each field's share of `extent`."""
         return self._extents / self.extent
 
     @cached_property
     def _sampling(self) -> Sampling:
         """The variance that the fields' own structure implies, or the spread between them where that is larger."""
-        count, squares, share = len(self.fields), self._weights[:, None] ** 2, self.fractions.value
+        count, squares, share = len(self.fields), self.weights[:, None] ** 2, self.fractions.value
         parts = squares / np.array([field.sampling.points for field in self.fields])
         within = parts.sum(0)
         doubt = (parts**2 / np.array([field.sampling.freedom for field in self.fields])).sum(0)

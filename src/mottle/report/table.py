@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 
+from mottle.audit.audit import audited_names, leading_audits
+from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Phase
 from mottle.io.extras import require_extra
 from mottle.measure.material import pooled
@@ -37,9 +39,10 @@ class Row(NamedTuple):
 
 
 def measurement_rows(results: Sequence[Result]) -> list[Row]:
-    """The pooled rows, then each image's single numbers, then each image's curves."""
+    """The audited rows, the pooled ones, then each image's single numbers, then each image's curves."""
     listings = [(result, result.quantities()) for result in results]
-    rows = list(_rows(None, results[0].phases, pooled_quantities(results) if len(results) > 1 else ()))
+    rows = list(_audited_rows(results))
+    rows += _rows(None, results[0].phases, pooled_quantities(results) if len(results) > 1 else ())
     for curves in False, True:
         for result, listing in listings:
             rows += _rows(result.image.name, result.phases, (q for q in listing if (q.axis is not None) == curves))
@@ -62,6 +65,14 @@ def data_frame(results: Sequence[Result]) -> "DataFrame":
 def tidy(value: SupportsFloat) -> float | None:
     """A plain float of 8 significant digits, or None for NaN."""
     return None if math.isnan(value) else float(f"{float(value):.8g}")
+
+
+def _audited_rows(results: Sequence[Result]) -> Iterator[Row]:
+    for audit in leading_audits(results):
+        names = audited_names(audit, results)
+        yield from _rows(
+            None if 1 < len(names) == len(results) else " + ".join(names), audit.phases, audited_quantities(audit)
+        )
 
 
 def _rows(image: str | None, phases: Sequence[Phase], listing: Iterable[Quantity]) -> Iterator[Row]:

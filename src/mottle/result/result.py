@@ -1,7 +1,7 @@
 """What a segmentation returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mottle.audit.audit import Audit, open_audit
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Notice, Phase
-from mottle.core.validation import whole_number
+from mottle.core.validation import Seed, whole_number
 from mottle.measure import custom, registry
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.material import Specimen
@@ -61,6 +62,8 @@ class Result:
     settings : mapping
         The options of the run, with its seed, as plain JSON values.
     warnings : tuple of Notice
+    audits : list of Audit
+        Those that have been begun on this image, alone or pooled with others.
     """
 
     image: Image
@@ -78,6 +81,7 @@ class Result:
     # Segments known structures like this one, to show the bias and spread of measurements.
     rehearse: Callable[[], Sequence[Rehearsal]] | None = None
     volume: "StoredVolume | None" = None
+    audits: list[Audit] = field(default_factory=list)
 
     @classmethod
     def of_blocks(cls, volume: "StoredVolume", image: Image, **others: Any) -> "Result":
@@ -191,6 +195,16 @@ class Result:
         be the same in a small crop, so `function` must then take images of any shape.
         """
         return custom.measure(function, in_memory(self.subject, "A function of the labels"), rehearsed)
+
+    def audit(self, rng: Seed = None) -> Audit:
+        """Check the fractions by classifying a few points, for an interval that holds even if the map is wrong.
+
+        Parameters
+        ----------
+        rng : int or numpy.random.Generator, optional
+            Seeds a new audit. Without it, an audit that this result already has is continued.
+        """
+        return open_audit([self], rng)
 
     def to_pandas(self) -> "DataFrame":
         """The rows of measurements.csv."""

@@ -21,6 +21,7 @@ from mottle.io.text import read_json
 from mottle.io.transaction import SEAL, recover
 from mottle.measure.rehearsal import Rehearsal
 from mottle.result import Result
+from mottle.saving.audits import attach_audits
 from mottle.saving.summary import ImageRecord, SummaryRecord
 
 
@@ -50,6 +51,7 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
         if not (chosen := [record for record in records if name in (None, record.name)]):
             raise InputError(f"{folder} holds no result named {name!r}, only {', '.join(r.name for r in records)}.")
         results = [_result(folder, record, model) for record in chosen]
+    attach_audits(folder, results)
     return results[0] if len(results) == 1 else results
 
 

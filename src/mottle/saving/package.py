@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from mottle import __version__
+from mottle.audit.audit import leading_audits
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress, silent
 from mottle.io.text import plain, write_csv, write_json
@@ -15,9 +16,10 @@ from mottle.io.transaction import SEAL, check_vacant, staged
 from mottle.report.page import render
 from mottle.report.table import Row, measurement_rows, pooled_quantities
 from mottle.result import Result
+from mottle.saving.audits import write_audits
 from mottle.saving.maps import link_stores, write_maps, write_state
 from mottle.saving.names import distinctly_named, output_names
-from mottle.saving.summary import ImageRecord, SummaryRecord, measurement_entries
+from mottle.saving.summary import AuditSummary, ImageRecord, SummaryRecord, measurement_entries
 
 
 def save(results: Sequence[Result], folder: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -53,7 +55,9 @@ class Package:
             progress("Measuring", 0.8 * index / len(named))
             entries.append(ImageRecord.of(result))
         pooled = measurement_entries(pooled_quantities(named)) if len(named) > 1 else msgspec.UNSET
-        summary = SummaryRecord(__version__, entries, pooled)
+        summary = SummaryRecord(
+            __version__, entries, pooled, [AuditSummary.of(a, named) for a in leading_audits(named)]
+        )
         progress("Making the report", 0.8)
         return cls(named, summary, measurement_rows(named), render(named))
 
@@ -63,7 +67,16 @@ class Package:
             for result in self.results:
                 (write_maps if result.whole else link_stores)(stage, result)
                 write_state(stage, result)
-            write_csv(stage / "measurements.csv", Row._fields, self.rows)
-            (stage / "report.html").write_text(self.page, encoding="utf-8", errors="replace")
             write_json(stage / "model.json", self.results[0].model)
-            write_json(stage / SEAL, msgspec.to_builtins(self.summary, enc_hook=plain))
+            write_audits(stage, self.results)
+            self._write_findings(stage)
+
+    def update(self, folder: Path) -> None:
+        """Rewrite the tables and the report of the folder that the results were loaded from."""
+        with staged(folder, overwrite=True) as stage:
+            self._write_findings(stage)
+
+    def _write_findings(self, stage: Path) -> None:
+        write_csv(stage / "measurements.csv", Row._fields, self.rows)
+        (stage / "report.html").write_text(self.page, encoding="utf-8", errors="replace")
+        write_json(stage / SEAL, msgspec.to_builtins(self.summary, enc_hook=plain))

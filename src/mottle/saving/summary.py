@@ -1,11 +1,13 @@
 """The records of summary.json. Later releases may only add entries, with defaults. None stands for NaN."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
+from mottle.audit.audit import Audit, audited_names
+from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Convergence, Notice, Phase
 from mottle.measure.measurement import Curve, Quantity
 from mottle.report.table import tidy
@@ -83,10 +85,23 @@ class ImageRecord(Struct):
         )
 
 
+class AuditSummary(Struct):
+    images: list[str]
+    points: int
+    cannot_tell: int
+    measurements: Entries
+
+    @classmethod
+    def of(cls, audit: Audit, results: Sequence[Result]) -> "AuditSummary":
+        entries = measurement_entries(audited_quantities(audit))
+        return cls(audited_names(audit, results), audit.answered, audit.undecided, entries)
+
+
 class SummaryRecord(Struct):
     mottle: str
     images: list[ImageRecord]
     pooled: Entries | UnsetType = UNSET
+    audits: list[AuditSummary] = []
 
 
 def measurement_entries(quantities: Iterable[Quantity]) -> Entries:

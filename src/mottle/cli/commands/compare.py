@@ -60,9 +60,8 @@ def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]
     from mottle.report.wording import interval, percent
 
     show_warnings([*ours, *theirs])
-    show_table(
-        [(side, ", ".join(r.image.name for r in fields)) for side, fields in (("First", ours), ("Second", theirs))]
-    )
+    sides = zip(("First", "Second"), (ours, theirs), comparison.audited, strict=True)
+    show_table([(side, ", ".join(r.image.name for r in fields) + " (audited)" * by) for side, fields, by in sides])
     typer.echo("\nThe materials' fractions, with 95% intervals")
     columns = [percent(getattr(comparison, part)) for part in _PARTS]
     rows = [
