@@ -2,6 +2,7 @@ import base64
 import io
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import handmade
 import matplotlib
@@ -12,6 +13,7 @@ from PIL import Image
 from scipy import ndimage
 
 from mottle import InputError
+from mottle.cli.printout import show_results
 from mottle.core import colours
 from mottle.core.records import Notice
 from mottle.report import charts, methods, pictures
@@ -104,3 +106,10 @@ def test_plot_draws_the_slice_asked_for_to_scale():
     plt.close(figure)
     with pytest.raises(InputError, match="index"):
         result.plot(10)
+
+
+def test_a_field_of_a_few_features_is_called_too_small(capsys):
+    halves, fine = handmade.result(1 + np.tri(40)), handmade.result(handmade.grains(0, (64, 64), scale=1), reach=0.25)
+    assert repr(halves).count("the field is too small") == 2 and "too small" not in repr(fine)
+    show_results([halves], Path("out"))
+    assert capsys.readouterr().out.count("the field is too small") == 2

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from mottle.core.records import Estimate
-from mottle.report import wording
+from mottle.report import notation
 from mottle.report.page import render
 from mottle.report.table import Row, measurement_rows, pooled_quantities
 from mottle.saving.summary import measurement_entries
@@ -76,4 +76,4 @@ def test_any_labels_give_ordered_intervals_strict_json_and_a_page(labels, rehear
     ],
 )
 def test_numbers_have_the_digits_that_their_interval_supports(numbers, text):
-    assert wording.interval(Estimate(*np.array(numbers)[:, None]), 0) == text
+    assert notation.interval(Estimate(*np.array(numbers)[:, None]), 0) == text

@@ -10,7 +10,7 @@ from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
 from mottle.core.validation import Seed
 from mottle.measure.material import Specimen, difference, pooled
-from mottle.report import wording
+from mottle.report import notation
 from mottle.result import Result
 
 
@@ -34,7 +34,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         columns = {"first, %": self.first, "second, %": self.second, "second - first, points": self.difference}
-        return wording.percent_table(self.phases, columns)
+        return notation.percent_table(self.phases, columns)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

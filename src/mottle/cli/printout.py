@@ -8,7 +8,7 @@ import typer
 from mottle.cli.tables import printable, show_table
 from mottle.core.image import Image
 from mottle.measure.material import pooled
-from mottle.report import wording
+from mottle.report import notation
 from mottle.result import Result
 
 
@@ -37,17 +37,17 @@ def show_warnings(results: Sequence[Result]) -> None:
 
 def _phase_rows(result: Result) -> Iterator[tuple[str, ...]]:
     yield "Label", "Phase", "Grey level", "This image, %", "The material, %"
-    shares = wording.percent(result.fractions), wording.percent(result.material_fractions)
+    shares = notation.percentages(result.fractions), notation.material_percentages(result.specimen)
     for row, phase in enumerate(result.phases):
         levels = ", ".join(f"{level:.5g}" for level in phase.level[:4]) + (", ..." if len(phase.level) > 4 else "")
-        yield str(phase.label), phase.name, levels, *(wording.interval(share, row) for share in shares)
+        yield str(phase.label), phase.name, levels, *(share[row] for share in shares)
 
 
 def _pooled_rows(results: Sequence[Result]) -> Iterator[tuple[str, ...]]:
     yield "Label", "Phase", "The material, %"
-    share = wording.percent(pooled([result.specimen for result in results]).material_fractions)
+    share = notation.material_percentages(pooled([result.specimen for result in results]))
     for row, phase in enumerate(results[0].phases):
-        yield str(phase.label), phase.name, wording.interval(share, row)
+        yield str(phase.label), phase.name, share[row]
 
 
 def _heading(image: Image) -> str:

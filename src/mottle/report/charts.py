@@ -9,7 +9,7 @@ from mottle.core.colours import of_phases
 from mottle.core.records import Convergence
 from mottle.measure.measurement import Curve
 from mottle.measure.metrics.profile import PROFILE_BINS
-from mottle.report import wording
+from mottle.report import notation
 from mottle.report.svg import Series, chart
 from mottle.report.views import Views
 from mottle.result import Result
@@ -54,7 +54,7 @@ def residuals(views: Views) -> Chart:
 
 
 def along_axis(result: Result, axis: int) -> list[Chart]:
-    unit = wording.typeset(result.image.length_unit)
+    unit = notation.typeset(result.image.length_unit)
     profile = chart(
         "Fraction along the axis, %", _bands(result, result.profile(axis, PROFILE_BINS)), f"position, {unit}"
     )

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from mottle.core import colours
 from mottle.core.errors import InputError
 from mottle.core.validation import whole_number
-from mottle.report import wording
+from mottle.report import notation
 from mottle.report.pictures import MOST_DOUBT
 from mottle.report.volume_views import views_of
 from mottle.result import Result
@@ -36,14 +36,14 @@ def overview(result: Result, index: int | None, axis: int) -> Figure:
     name = result.image.name if len(shape) == 2 else f"{result.image.name}, slice {index % shape[axis]}"
     for panel, title in (image, name), (phases, "Phases"), (doubt, "Chance of a wrong label"):
         panel.set_title(title, parse_math=False)
-        panel.set_xlabel(wording.typeset(result.image.length_unit), parse_math=False)
+        panel.set_xlabel(notation.typeset(result.image.length_unit), parse_math=False)
     _fractions(fractions, result, palette)
     return figure
 
 
 def _fractions(panel: Axes, result: Result, palette: list[str]) -> None:
     rows = np.arange(len(palette))
-    seen, material = wording.percent(result.fractions), wording.percent(result.material_fractions)
+    seen, material = notation.percent(result.fractions), notation.percent(result.material_fractions)
     panel.barh(rows, seen.value, 0.7, color=palette)
     panel.hlines(rows, material.low, material.high, "black", linewidth=1, label="the material")
     panel.hlines(rows, seen.low, seen.high, "black", linewidth=6, label="this image")

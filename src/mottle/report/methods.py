@@ -8,7 +8,7 @@ import numpy as np
 import mottle
 from mottle.core.records import Convergence
 from mottle.engine.convergence import MAX_RHAT
-from mottle.report import wording
+from mottle.report import notation
 from mottle.result import Result
 
 _FEW_FEATURES = 3
@@ -94,12 +94,12 @@ def facts(result: Result) -> list[str]:
     """The image's size, pixel size and masked share, in a few words each."""
     labels, spacing = result.labels, result.image.spacing
     cell = "pixel" if labels.ndim == 2 else "voxel"
-    found = [f"{wording.size(labels.shape)} {cell}s"]
+    found = [f"{notation.size(labels.shape)} {cell}s"]
     if spacing is None:
         found.append(f"no {cell} size given")
     else:
         steps = " × ".join(f"{step:.4g}" for step in (spacing if len(set(spacing)) > 1 else spacing[:1]))
-        found.append(f"{steps} {wording.typeset(result.image.length_unit)} a {cell}")
+        found.append(f"{steps} {notation.typeset(result.image.length_unit)} a {cell}")
     if outside := labels.size - result.specimen.fields[0].pixels:
-        found.append(f"{wording.number(100 * outside / labels.size, 2)}% masked out")
+        found.append(f"{notation.number(100 * outside / labels.size, 2)}% masked out")
     return found

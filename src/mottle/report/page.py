@@ -14,7 +14,7 @@ import mottle
 from mottle.core import colours
 from mottle.measure.material import Specimen, pooled
 from mottle.measure.measurement import unit_power
-from mottle.report import charts, methods, pictures, wording
+from mottle.report import charts, methods, notation, pictures
 from mottle.report.volume_views import views_of
 from mottle.result import Result
 
@@ -68,8 +68,8 @@ def _image(result: Result, images: int) -> dict[str, Any]:
     return {
         "result": result,
         "facts": methods.facts(result),
-        "unit": wording.typeset(unit),
-        "interface_unit": wording.typeset(unit_power(unit, result.labels.ndim - 1)),
+        "unit": notation.typeset(unit),
+        "interface_unit": notation.typeset(unit_power(unit, result.labels.ndim - 1)),
         "stacks": pictures.stacks(views, images),
         "pixel_error": 100 * views.doubt(views.sample).mean(dtype=float),
         "channel": views.channel,
@@ -92,7 +92,7 @@ def _needs(specimen: Specimen) -> list[tuple[str, list[str]]]:
     def times(extra: float) -> str:
         if extra == 0 or np.isinf(extra):
             return "reached" if extra == 0 else "out of reach"
-        return f"{wording.number(1 + extra / specimen.extent, 2)} ×"
+        return f"{notation.number(1 + extra / specimen.extent, 2)} ×"
 
     return [(f"{100 * precision:g}", list(map(times, specimen.extra_area(precision)))) for precision in _PRECISIONS]
 
@@ -111,10 +111,10 @@ def _template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        number=wording.number,
-        percent=wording.percent,
-        rounded=wording.rounded,
-        missing=wording.MISSING,
+        number=notation.number,
+        percent=notation.percent,
+        rounded=notation.rounded,
+        missing=notation.MISSING,
         doubt_colours=colours.UNCERTAINTY,
         residual_colours=colours.RESIDUAL,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from mottle.core import colours
-from mottle.report import wording
+from mottle.report import notation
 from mottle.report.views import Plane, Views
 
 MOST_DOUBT = 0.5
@@ -49,7 +49,7 @@ def _stack(views: Views, axis: int, indices: list[int], longest: int) -> dict[st
     return {
         "axis": axis,
         "aspect": round(width / height, 4),
-        "bar": f"{bar:g} {wording.typeset(views.result.image.length_unit)}",
+        "bar": f"{bar:g} {notation.typeset(views.result.image.length_unit)}",
         "barWidth": round(100 * bar / width, 2),
         "coarse": max(plane.rows.shape) <= 400,
         "slices": slices,

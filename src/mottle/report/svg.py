@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.report.wording import fixed
+from mottle.report.notation import fixed
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 10, 38
 

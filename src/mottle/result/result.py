@@ -231,7 +231,7 @@ class Result:
         return export_draws(in_memory(self.subject, "Exporting draws").draws, self.image, Path(folder), overwrite)
 
     def __repr__(self) -> str:
-        from mottle.report.wording import overview
+        from mottle.report.notation import overview
 
         return overview(self)
 

@@ -57,7 +57,7 @@ def _named(results: list["Result"], pattern: str) -> list["Result"]:
 
 def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]) -> None:
     from mottle.cli.printout import show_table, show_warnings
-    from mottle.report.wording import interval, percent
+    from mottle.report.notation import interval, percent
 
     show_warnings([*ours, *theirs])
     sides = zip(("First", "Second"), (ours, theirs), comparison.audited, strict=True)

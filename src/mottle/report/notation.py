@@ -3,11 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from mottle.audit.audit import audit_of
 from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import each
+from mottle.measure.material import Specimen
 from mottle.result import Result
 
 MISSING = "–"
+TOO_SMALL = "the field is too small"
+# A material's fraction is not worth giving once the choice of field alone moves it by more than ± 20 points.
+_MOST_SAMPLING_WIDTH = 0.4
 
 
 def typeset(unit: str) -> str:
@@ -38,21 +45,41 @@ def percent(estimate: Estimate) -> Estimate:
     return each(lambda share: 100 * share, estimate)
 
 
+def too_small(specimen: Specimen) -> np.ndarray:
+    """For each phase, whether the fields hold too few of its features to say anything of the material."""
+    seen, material = specimen.fractions, specimen.material_fractions
+    return (material.high - material.low) ** 2 - (seen.high - seen.low) ** 2 > _MOST_SAMPLING_WIDTH**2
+
+
+def percentages(estimate: Estimate) -> list[str]:
+    """Each phase's fraction with its interval."""
+    return [interval(percent(estimate), row) for row in range(len(estimate.value))]
+
+
+def material_percentages(specimen: Specimen) -> list[str]:
+    texts = percentages(specimen.material_fractions)
+    return [TOO_SMALL if small else text for text, small in zip(texts, too_small(specimen), strict=True)]
+
+
 def size(shape: Sequence[int]) -> str:
     return " × ".join(map(str, shape))
 
 
-def percent_table(phases: Sequence[Phase], columns: Mapping[str, Estimate]) -> str:
+def percent_table(phases: Sequence[Phase], columns: Mapping[str, Estimate | list[str]]) -> str:
     """Fractions with their intervals, a line a phase."""
+    texts = [column if isinstance(column, list) else percentages(column) for column in columns.values()]
     lines = [["phase", *columns]]
-    lines += [[phase.name, *(interval(percent(c), row) for c in columns.values())] for row, phase in enumerate(phases)]
+    lines += [[phase.name, *(text[row] for text in texts)] for row, phase in enumerate(phases)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 def overview(result: Result) -> str:
     heading = f"Result for {result.image.name!r}, {size(result.labels.shape)}; fractions with 95% intervals"
-    columns = {"this image, %": result.fractions, "the material, %": result.material_fractions}
+    columns = {"this image, %": percentages(result.fractions), "the material, %": material_percentages(result.specimen)}
+    if audit := audit_of([result]):
+        audited = {"audited, %": percentages(audit.fractions), "the material, %": material_percentages(audit.specimen)}
+        columns = audited | {"without the audit, %": percentages(result.fractions)}
     return "\n".join([heading, percent_table(result.phases, columns), *(f"Warning: {w}" for w in result.warnings)])
 
 
