@@ -14,9 +14,9 @@ from .core.image import Image as Image
 from .core.records import Estimate as Estimate
 from .core.records import Notice as Notice
 from .core.records import Phase as Phase
+from .evidence.options import Options as Options
 from .io import read_image as read_image
 from .result import Result as Result
 from .saving.loader import load as load
-from .segmentation.options import Options as Options
 
 __version__: str

@@ -13,9 +13,9 @@ from mottle.core import validation
 from mottle.core.image import Image
 from mottle.core.progress import Progress, reporting
 from mottle.engine import Workers
+from mottle.evidence.guidance import check_guidance
+from mottle.evidence.options import Options
 from mottle.result import Result
-from mottle.segmentation.guidance import check_guidance
-from mottle.segmentation.options import Options
 from mottle.segmentation.pipeline import Job
 from mottle.segmentation.stored import Fitted
 

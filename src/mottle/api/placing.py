@@ -1,6 +1,7 @@
 """Whether a job runs in memory or in blocks, decided before any voxel of a lazy volume is read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -14,10 +15,12 @@ from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, reporting
+from mottle.engine import Workers
+from mottle.evidence.options import Options
 from mottle.io import read_image, read_mask
 from mottle.io.lazy import LazyArray, Window, is_lazy
+from mottle.pipeline.run import Run
 from mottle.result import Result
-from mottle.segmentation.options import Options
 
 if TYPE_CHECKING:
     from mottle.blocks.fitting import Fitting, Shared
@@ -93,6 +96,14 @@ class Running:
         self.options.blur_variances(len(specimen.shape))
         cost = budget.pixel_bytes(phases, specimen.channel_count, self.options.chains)
         return budget.choose(given.images, cost, self.memory, self.scheduler is not None, obstacle)
+
+    @contextmanager
+    def in_memory(self) -> Iterator[Run]:
+        """The threads and the reporter of a job that runs whole."""
+        seed, threads = validation.seed_of(self.rng), validation.thread_count(self.threads)
+        # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
+        with Workers(threads) as workers, reporting(self.progress) as report, threadpool_limits(1, "blas"):
+            yield Run(self.options, seed, workers, report)
 
     def in_blocks(self, volume: Image, blocking: budget.Blocking, fit: Callable[["Fitting"], "Shared"]) -> Result:
         # These bring Dask and Zarr with them.

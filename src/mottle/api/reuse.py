@@ -12,9 +12,9 @@ from mottle.api.placing import Folder, Given, Pixels, Running
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress
+from mottle.evidence.options import Options
 from mottle.io import read_json
 from mottle.result import Result
-from mottle.segmentation.options import Options
 
 Source = Result | Mapping[str, Any] | str | PathLike[str]
 

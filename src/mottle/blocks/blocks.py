@@ -14,11 +14,11 @@ from mottle.blocks.padding import unpadded
 from mottle.blocks.treatment import shading_within
 from mottle.blocks.workspace import RunFolder
 from mottle.engine import Workers
+from mottle.evidence.options import Options
 from mottle.io.lazy import Window, relative, widened
 from mottle.measure.ensemble import Ensemble
 from mottle.segmentation.intervals import fraction_estimate
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.sampling import sample_labels
 from mottle.segmentation.summarising import by_phase, label_table, membership
 from mottle.segmentation.survey import Survey

@@ -8,13 +8,13 @@ import numpy as np
 from mottle.blocks.tiles import Tiles
 from mottle.blocks.treatment import shading_within
 from mottle.core.lattice import at_pixels
+from mottle.evidence.options import Options
 from mottle.observation.shading import Shading
 from mottle.segmentation import sketch
 from mottle.segmentation.flattening import Comparison, guess_shading, refit_shading
 from mottle.segmentation.imaging import interiors
 from mottle.segmentation.learning import Study
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, completed
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.survey import Survey

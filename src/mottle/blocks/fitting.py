@@ -16,14 +16,14 @@ from mottle.core.progress import Progress, portion, silent
 from mottle.core.records import Notice
 from mottle.core.validation import pixel_size_notices
 from mottle.engine import Workers
+from mottle.evidence.guidance import Guidance
+from mottle.evidence.options import Options
 from mottle.measure.rehearsal import Rehearsal
 from mottle.observation.shading import Shading, centred
 from mottle.segmentation import preparing
 from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
 from mottle.segmentation.exposure import match_exposure
-from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.learning import PHASES_TO_FLATTEN, Learned
-from mottle.segmentation.options import Options
 from mottle.segmentation.ordering import arrange
 from mottle.segmentation.pipeline import Job
 from mottle.segmentation.rehearsing import rehearse

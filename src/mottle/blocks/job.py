@@ -30,9 +30,9 @@ from mottle.core.progress import Progress, portion
 from mottle.core.records import Notice
 from mottle.engine.convergence import convergence_notices
 from mottle.engine.running import judge_fractions
+from mottle.evidence.options import Options
 from mottle.io.lazy import Window, sides, tiling
 from mottle.io.text import plain
-from mottle.segmentation.options import Options
 from mottle.segmentation.summarising import membership, phase_records
 
 _READ, _FITTED, _SAMPLED = 0.03, 0.06, 0.97  # shares of the whole job

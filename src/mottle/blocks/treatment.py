@@ -6,9 +6,9 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.records import Notice
+from mottle.evidence.options import Options
 from mottle.io.lazy import Window, sides
 from mottle.observation.shading import Shading, basis
-from mottle.segmentation.options import Options
 from mottle.segmentation.preparing import to_scan
 from mottle.segmentation.scan import Scan, Units
 

@@ -9,7 +9,7 @@ import mottle
 from mottle.cli.options import lengths
 
 if TYPE_CHECKING:
-    from mottle.segmentation.options import Options
+    from mottle.evidence.options import Options
 
 _FOUND = "  [default: found from the image]"
 

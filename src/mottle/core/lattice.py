@@ -22,7 +22,7 @@ def neighbour_shells(ndim: int, reach: int, spacing: Sequence[float] | None = No
     Offsets share a shell if a symmetry of the grid maps one onto the other, so axes of unequal
     `spacing` get weights of their own.
     """
-    steps = np.ones(ndim) if spacing is None else np.round(np.divide(spacing, min(spacing)), 1)
+    steps = relative_steps(spacing, ndim).round(1)
     side = range(-int(reach**0.5), int(reach**0.5) + 1)
     shells: dict[tuple[object, ...], list[Offset]] = {}
     for offset in product(side, repeat=ndim):
@@ -62,3 +62,34 @@ def edge_pixels(labels: np.ndarray) -> np.ndarray:
         edges[first] |= differs
         edges[second] |= differs
     return edges
+
+
+def window_about(pixel: Sequence[int], shape: tuple[int, ...], size: int) -> Window:
+    """A box of about `size` pixels within an array, as nearly a cube as the array allows."""
+    sides, left = [0] * len(shape), float(size)
+    for rank, axis in enumerate(np.argsort(shape)):
+        sides[axis] = min(shape[axis], round(left ** (1 / (len(shape) - rank))))
+        left /= sides[axis]
+    corner = np.clip(np.subtract(pixel, np.floor_divide(sides, 2)), 0, np.subtract(shape, sides))
+    return tuple(slice(int(start), int(start) + side) for start, side in zip(corner, sides, strict=True))
+
+
+def sample_pixels(mask: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The indices of up to `count` pixels in the mask."""
+    if mask.size > count and mask.all():
+        return np.unravel_index(np.sort(rng.integers(mask.size, size=count)), mask.shape)
+    inside = np.flatnonzero(mask)
+    return np.unravel_index(inside if inside.size <= count else np.sort(rng.choice(inside, count)), mask.shape)
+
+
+def relative_steps(spacing: Sequence[float] | None, ndim: int) -> np.ndarray:
+    """The length of a pixel along each axis, over the shortest."""
+    return np.ones(ndim) if spacing is None else np.divide(spacing, min(spacing))
+
+
+def equal_neighbours(channels: np.ndarray, mask: np.ndarray) -> float:
+    """The share of adjacent pairs in the mask that have exactly one value."""
+    first, second = pair_slices(np.eye(mask.ndim, dtype=int)[np.argmax(mask.shape)].tolist())
+    pairs = mask[first] & mask[second]
+    equal = (channels[:, *first] == channels[:, *second]).all(0)
+    return np.count_nonzero(equal & pairs) / pairs.sum() if pairs.any() else 1.0

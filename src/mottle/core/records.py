@@ -1,9 +1,27 @@
 """Small immutable parts of a result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+
+Verdict = Literal["sound", "check", "unreliable"]
+
+# The warnings that bear on whether a result is right. All others only say how the image was treated.
+_UNRELIABLE = {"poor-fit", "ambiguous", "model-mismatch"}
+_CHECK = {
+    "rival-reading",
+    "uneven-phases",
+    "faint-phases",
+    "similar-textures",
+    "doubtful-pixels",
+    "one-phase",
+    "absent-phase",
+    "extra-phase",
+    "not-converged",
+    "other-pixel-size",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +40,36 @@ class Notice:
     code: str
     message: str
 
+    @property
+    def verdict(self) -> Verdict:
+        """The best verdict that a result with this warning can have."""
+        return "unreliable" if self.code in _UNRELIABLE else "check" if self.code in _CHECK else "sound"
+
     def __str__(self) -> str:
         return self.message
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The gravest of some verdicts; "sound" if there are none."""
+    return max(("sound", *verdicts), key=("sound", "check", "unreliable").index)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One fair way to divide an image into its phases.
+
+    Attributes
+    ----------
+    weight : float
+        The chance that it is the one meant. The weights of an image's readings sum to 1.
+    fractions : ndarray, (K,)
+    labels : ndarray of uint8, optional
+        None for a volume that ran in blocks.
+    """
+
+    weight: float
+    fractions: np.ndarray
+    labels: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +85,19 @@ class Phase:
 
 @dataclass(frozen=True, eq=False)
 class Convergence:
-    """How well the chains agree: the worst R-hat and effective sample size among the traces, each (chain, draw)."""
+    """How well the chains agree.
+
+    Attributes
+    ----------
+    converged : bool
+        Whether the run meets its `rule`.
+    chains, draws : int
+    rhat, ess : float
+        The worst R-hat and effective sample size among the traces.
+    traces : mapping of ndarray, (chain, draw)
+    rule : str
+        What `converged` means, with the figure that was reached, as a sentence to print beside it.
+    """
 
     converged: bool
     chains: int
@@ -47,3 +105,4 @@ class Convergence:
     rhat: float
     ess: float
     traces: Mapping[str, np.ndarray]
+    rule: str = ""

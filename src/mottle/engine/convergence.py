@@ -36,7 +36,9 @@ def diagnose(traces: Mapping[str, np.ndarray], tolerances: Mapping[str, float] |
         rhat = np.nan_to_num(array_stats.rhat(values[worst] if chains > 1 else halves[worst]), nan=1.0)
         ess = np.nan_to_num(array_stats.ess(values[worst]), nan=chains * draws)
     converged = not (loose[worst] & ((rhat > MAX_RHAT) | (ess < MIN_ESS))).any()
-    return Convergence(converged, chains, draws, float(rhat.max()), float(ess.min()), traces)
+    rule = f"Each trace must have an R-hat under {MAX_RHAT} and an effective sample size over {MIN_ESS:g}"
+    rule += f", or half chains whose means agree to {max(tolerances.values()):.2g}." if tolerances else "."
+    return Convergence(converged, chains, draws, float(rhat.max()), float(ess.min()), traces, rule)
 
 
 def convergence_notices(convergence: Convergence) -> tuple[Notice, ...]:

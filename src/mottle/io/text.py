@@ -18,7 +18,7 @@ FORMAT = 1
 MAX_TEXT_BYTES = 256 * 10**6
 
 
-def read_json(path: str | PathLike[str]) -> dict[str, Any]:
+def read_json(path: str | PathLike[str], newest: int = FORMAT) -> dict[str, Any]:
     """One of mottle's JSON files, in UTF-8 or UTF-16, with or without a byte-order mark. Its "format" is checked."""
     path = Path(path)
     recover(path.parent)
@@ -30,8 +30,10 @@ def read_json(path: str | PathLike[str]) -> dict[str, Any]:
         content = json.loads(path.read_bytes())
     if not isinstance(content, dict) or "format" not in content:
         raise InputError(f'{path} was not written by mottle: it has no "format" entry.')
-    if content["format"] != FORMAT:
-        raise InputError(f"{path} has format {content['format']!r}, and this version of mottle reads format {FORMAT}.")
+    if content["format"] not in range(1, newest + 1):
+        raise InputError(
+            f"{path} has format {content['format']!r}, and this version of mottle reads up to format {newest}."
+        )
     return content
 
 

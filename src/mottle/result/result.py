@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from mottle.audit.audit import Audit, open_audit
 from mottle.core.image import Image
-from mottle.core.records import Convergence, Estimate, Notice, Phase
+from mottle.core.records import Convergence, Estimate, Notice, Phase, Reading, Verdict, worst
 from mottle.core.validation import Seed, whole_number
 from mottle.measure import custom, registry
 from mottle.measure.ensemble import Ensemble
@@ -62,6 +62,9 @@ class Result:
     settings : mapping
         The options of the run, with its seed, as plain JSON values.
     warnings : tuple of Notice
+        How the image was treated, and the reasons for the `verdict`.
+    readings : tuple of Reading
+        The fair ways to read the image, best first. `Options(reading=2)` chooses the second.
     audits : list of Audit
         Those that have been begun on this image, alone or pooled with others.
     """
@@ -76,6 +79,8 @@ class Result:
     model: Mapping[str, Any]
     settings: Mapping[str, Any]
     warnings: tuple[Notice, ...]
+    readings: tuple[Reading, ...] = ()
+    best_verdict: Verdict = "sound"  # a result that was saved without a verdict was never judged to be sound
     # Maps a clean (channel, *shape) image to what the instrument would record of it, less the noise.
     instrument: Callable[[np.ndarray], np.ndarray] | None = None
     # Segments known structures like this one, to show the bias and spread of measurements.
@@ -97,6 +102,11 @@ class Result:
             volume=volume,
             **others,
         )
+
+    @property
+    def verdict(self) -> Verdict:
+        """One of "sound", "check" or "unreliable". The `warnings` of the same verdict give the reasons."""
+        return worst([self.best_verdict, *(notice.verdict for notice in self.warnings)])
 
     @property
     def whole(self) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from mottle.core.errors import InputError
 from mottle.core.image import Image
-from mottle.core.records import Estimate
+from mottle.core.records import Estimate, Reading
 from mottle.io.extras import require_extra
 from mottle.io.formats import open_file
 from mottle.io.limits import check_fits, refusing
@@ -67,6 +67,11 @@ def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Resu
         "model": model,
         "settings": record.settings,
         "warnings": record.warnings,
+        "best_verdict": record.verdict,
+        "readings": tuple(
+            Reading(reading.weight, np.array(reading.fractions), state.get(f"readings/{n}"))
+            for n, reading in enumerate(record.readings)
+        ),
         "rehearse": partial(tuple, rehearsals) if rehearsals else None,
     }
     if "segmented" in paths:

@@ -66,6 +66,7 @@ def write_state(folder: Path, result: Result) -> None:
     else:
         arrays = {f"totals/{name}": total for name, total in result.volume.sums.items()}
     arrays |= {f"traces/{name}": trace for name, trace in result.convergence.traces.items()}
+    arrays |= {f"readings/{n}": r.labels for n, r in enumerate(result.readings) if r.labels is not None}
     for index, rehearsal in enumerate(result.rehearsals):
         arrays |= {f"rehearsals/{index}/{name}": part for name, part in vars(rehearsal).items() if part is not None}
     np.savez(folder / files["state"], **arrays)

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from mottle.audit.audit import Audit, audited_names
 from mottle.audit.quantities import audited_quantities
-from mottle.core.records import Convergence, Notice, Phase
+from mottle.core.records import Convergence, Notice, Phase, Verdict
 from mottle.measure.measurement import Curve, Quantity
 from mottle.report.table import tidy
 from mottle.result import Result
@@ -42,10 +42,16 @@ class ConvergenceRecord(Struct):
     draws: int
     rhat: float | None
     ess: float | None
+    rule: str = ""
 
     def restored(self, traces: Mapping[str, np.ndarray]) -> Convergence:
         rhat, ess = np.array([self.rhat, self.ess], float).tolist()
-        return Convergence(self.converged, self.chains, self.draws, rhat, ess, traces)
+        return Convergence(self.converged, self.chains, self.draws, rhat, ess, traces, self.rule)
+
+
+class ReadingRecord(Struct):
+    weight: float
+    fractions: tuple[float, ...]
 
 
 class ImageRecord(Struct):
@@ -63,6 +69,8 @@ class ImageRecord(Struct):
     convergence: ConvergenceRecord
     settings: Mapping[str, Any]
     source: Mapping[str, Any]
+    verdict: Verdict = "check"
+    readings: tuple[ReadingRecord, ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> "ImageRecord":
@@ -79,9 +87,11 @@ class ImageRecord(Struct):
             fractions=EstimateRecord(**vars(result.fractions)),
             measurements=measurement_entries(result.quantities()),
             warnings=result.warnings,
-            convergence=ConvergenceRecord(run.converged, run.chains, run.draws, run.rhat, run.ess),
+            convergence=ConvergenceRecord(run.converged, run.chains, run.draws, run.rhat, run.ess, run.rule),
             settings=result.settings,
             source=image.metadata,
+            verdict=result.verdict,
+            readings=tuple(ReadingRecord(r.weight, tuple(r.fractions.tolist())) for r in result.readings),
         )
 
 

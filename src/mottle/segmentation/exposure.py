@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from mottle.evidence.options import Options
 from mottle.observation.shading import Shading
 from mottle.segmentation import starts
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.sketch import Points
 
 _LEAST_GAIN = 0.25  # nats a pixel

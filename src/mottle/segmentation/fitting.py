@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mottle.evidence.options import Options
 from mottle.kernels.records import OUTSIDE
+from mottle.prior.pseudolikelihood import prior_of_shapes
 from mottle.segmentation.imaging import fit_levels_and_blur, fit_noise
 from mottle.segmentation.model import Model, Prior
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, most_visited
-from mottle.segmentation.pseudolikelihood import prior_of_shapes
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.starts import Mixture
 

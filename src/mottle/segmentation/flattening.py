@@ -8,9 +8,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse import csgraph
 
+from mottle.evidence.options import Options
 from mottle.observation.shading import Shading, basis, exponents, fit_shading, gain_terms
 from mottle.segmentation import starts
-from mottle.segmentation.options import Options
 from mottle.segmentation.sketch import Points
 
 _BINS = 160

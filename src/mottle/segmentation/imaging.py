@@ -8,10 +8,10 @@ from scipy import ndimage
 
 from mottle.core.filters import MAX_WIDTH, blurred, widening
 from mottle.core.lattice import edge_pixels, pair_slices
+from mottle.evidence.options import Options
 from mottle.kernels.records import OUTSIDE
 from mottle.observation.noise import Correlogram
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, completed, residual
 from mottle.segmentation.scan import Scan
 

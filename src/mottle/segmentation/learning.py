@@ -7,14 +7,14 @@ import numpy as np
 
 from mottle.core.progress import Progress
 from mottle.engine import Workers
+from mottle.evidence.guidance import Guidance
+from mottle.evidence.options import Options
 from mottle.observation.shading import Shading, centred
 from mottle.segmentation import sketch, starts
 from mottle.segmentation.exposure import match_exposure
 from mottle.segmentation.fitting import Fit, Learner
 from mottle.segmentation.flattening import guess_shading
-from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels
 from mottle.segmentation.regimes import too_faint, too_uneven
 from mottle.segmentation.scan import Scan

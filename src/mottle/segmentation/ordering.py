@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mottle.evidence.guidance import Guidance
 from mottle.kernels.records import OUTSIDE
-from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.learning import Learned
 from mottle.segmentation.model import Model
 from mottle.segmentation.scan import Units

@@ -15,15 +15,15 @@ from mottle.core.records import Notice
 from mottle.core.validation import pixel_size_notices
 from mottle.engine import Workers
 from mottle.engine.convergence import convergence_notices
+from mottle.evidence.guidance import Guidance
+from mottle.evidence.options import Options
 from mottle.observation.shading import Shading
 from mottle.segmentation import preparing
 from mottle.segmentation.diagnosis import diagnose_fit, diagnose_reuse
 from mottle.segmentation.fitting import first_labels
-from mottle.segmentation.guidance import Guidance
 from mottle.segmentation.intervals import fraction_estimate
 from mottle.segmentation.learning import Learned, Study
 from mottle.segmentation.model import Model, Prior
-from mottle.segmentation.options import Options
 from mottle.segmentation.ordering import arrange, in_row_order
 from mottle.segmentation.rehearsing import rehearse
 from mottle.segmentation.sampling import sample_labels
@@ -55,7 +55,7 @@ class Job:
         job = replace(self, options=_NOTHING_TO_MEND) if exact is not None else self._without_padding()
         units = preparing.choose_units(job.images)
         job, scans = job._scanned(units)
-        scans = [guidance.attach(scan, n) for n, scan in enumerate(scans)]
+        scans = [_attach(guidance, scan, n) for n, scan in enumerate(scans)]
         if exact is not None and plain:
             learned = _noiseless(units.working(exact.T).T.astype(float), scans)
         else:
@@ -161,3 +161,12 @@ def _record(fitted: Fitted, shading: Shading, mask: np.ndarray, clean: np.ndarra
 def _changed(options: Options) -> dict[str, Any]:
     defaults = asdict(Options())
     return {name: value for name, value in asdict(options).items() if value != defaults[name]}
+
+
+def _attach(guidance: Guidance, scan: Scan, image: int) -> Scan:
+    prior = guidance.priors[image]
+    if prior is not None:
+        prior = prior.astype(np.float32)
+        prior[:, ~scan.mask] = 1
+        prior = np.log(np.maximum(prior / np.maximum(prior.sum(0), 1e-30), 1e-6))
+    return replace(scan, painted=guidance.painted[image], log_prior=prior)

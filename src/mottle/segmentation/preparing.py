@@ -9,9 +9,9 @@ from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.lattice import at_pixels, pair_slices
 from mottle.core.records import Notice
+from mottle.evidence.options import Options
 from mottle.observation.clipping import saturated
 from mottle.segmentation.artefacts import equal_neighbours, find_padding, lacks_noise, mend_outliers
-from mottle.segmentation.options import Options
 from mottle.segmentation.scan import Scan, Units
 
 _SAMPLE = 200_000

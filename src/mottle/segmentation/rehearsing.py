@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from mottle.core.filters import blurred
 from mottle.engine import Workers
+from mottle.evidence.options import Options
 from mottle.measure.rehearsal import Rehearsal
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, most_visited
 from mottle.segmentation.sampling import sample_labels
 from mottle.segmentation.scan import Scan

@@ -8,9 +8,9 @@ from mottle.core.progress import Progress, silent
 from mottle.core.records import Convergence
 from mottle.engine import Chain, Plan, Summary, Workers, run
 from mottle.engine.running import FRACTION_TOLERANCE, judge_fractions
+from mottle.evidence.options import Options
 from mottle.kernels.records import Trace
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import ANNEALING_STEPS, Labels, Posterior
 from mottle.segmentation.scan import Scan
 

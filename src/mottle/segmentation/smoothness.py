@@ -10,11 +10,11 @@ from scipy import ndimage
 from mottle.core.filters import blurred
 from mottle.core.lattice import Shell, nearest_neighbours, neighbour_shells
 from mottle.engine import Workers
+from mottle.evidence.options import Options
+from mottle.prior.pseudolikelihood import fit_weights, prior_of_shapes, sample_neighbourhoods
 from mottle.segmentation.fitting import Fit
 from mottle.segmentation.model import Model, Prior
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels, Posterior, completed
-from mottle.segmentation.pseudolikelihood import fit_weights, prior_of_shapes, sample_neighbourhoods
 from mottle.segmentation.scan import Scan
 
 _REACH = {2: 10, 3: 6}

@@ -8,13 +8,13 @@ import numpy as np
 
 from mottle.core.lattice import Window, at_pixels
 from mottle.engine import Workers
+from mottle.evidence.options import Options
 from mottle.observation.shading import Shading
 from mottle.segmentation import sketch, starts
 from mottle.segmentation.fitting import first_labels
 from mottle.segmentation.flattening import Comparison, refit_shading
 from mottle.segmentation.imaging import interiors
 from mottle.segmentation.model import Model
-from mottle.segmentation.options import Options
 from mottle.segmentation.patches import choose_patches
 from mottle.segmentation.posterior import Labels, Posterior, completed, most_visited
 from mottle.segmentation.scan import Scan

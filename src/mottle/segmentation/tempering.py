@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from mottle.evidence.options import Options
+from mottle.prior.pseudolikelihood import prior_of_shapes
 from mottle.segmentation import starts
 from mottle.segmentation.fitting import Fit, Learner
 from mottle.segmentation.imaging import fit_noise, interiors
 from mottle.segmentation.model import Model, Prior
-from mottle.segmentation.options import Options
 from mottle.segmentation.posterior import Labels
-from mottle.segmentation.pseudolikelihood import prior_of_shapes
 from mottle.segmentation.scan import Scan
 from mottle.segmentation.selection import Start
 from mottle.segmentation.smoothness import taut

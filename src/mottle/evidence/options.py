@@ -1,8 +1,8 @@
 """The parts of the model, each of which can be left to the image, fixed, or switched off."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -26,13 +26,16 @@ class Options:
     shading : int, optional
         The degree, up to 4, of the polynomial that evens out each image. 0 switches it off.
     gains : bool, optional
-        Whether each image of a joint run has its own gain and offset.
+        Whether each image, and each slice of a volume, has its own gain and offset.
     smoothness : float, optional
         The β of a nearest-neighbour Potts prior, in place of the learned one.
     fix_means : bool
         Take `means` as exact rather than as a start.
-    padding, clipping, outliers : bool
-        Whether to look for a padded border, for clipped values and for isolated wild pixels.
+    padding, surroundings, clipping, outliers : bool
+        Whether to look for a padded border, for air or resin round a porous specimen, for clipped values, and for hot
+        pixels and other stray matter.
+    reading : int, optional
+        Take this one of the rival readings, counted from 1 as in `Result.readings`, as the one that is meant.
     chains : int, optional
     sweeps : int, optional
         The most sweeps that each chain may count toward the result.
@@ -45,10 +48,12 @@ class Options:
     smoothness: float | None = None
     fix_means: bool = False
     padding: bool = True
+    surroundings: bool = True
     clipping: bool = True
     outliers: bool = True
     chains: int | None = None
     sweeps: int | None = None
+    reading: int | None = None
 
     def __post_init__(self) -> None:
         for name, high, axes in ("blur", MAX_WIDTH, 1), ("smoothness", 20, 0):
@@ -57,13 +62,17 @@ class Options:
                 if values.ndim > axes or not np.all((values >= 0) & (values <= high)):
                     raise InputError(f"{name} must be from 0 to {high:g}, not {given!r}.")
                 object.__setattr__(self, name, values.tolist())
-        for name, low, most in ("shading", 0, 4), ("chains", 1, 64), ("sweeps", 1, None):
+        for name, low, most in ("shading", 0, 4), ("chains", 1, 64), ("sweeps", 1, None), ("reading", 1, None):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(given, name, low, most))
         if self.noise not in (None, *NOISE_KINDS):
             raise InputError(f"noise must be one of {', '.join(NOISE_KINDS)}, not {self.noise!r}.")
         if self.noise == "by-phase" and np.any(self.blur):
             raise InputError("Noise that differs by phase cannot be combined with a blur.")
+
+    def changed(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        return {name: value for name, value in asdict(self).items() if value != getattr(Options, name)}
 
     def blur_variances(self, ndim: int) -> tuple[float, ...] | None:
         """The blur that these options fix, if they do, as a variance for each axis."""

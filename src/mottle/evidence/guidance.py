@@ -1,7 +1,7 @@
 """What the user says of the phases: their number, strokes, grey levels, prior maps and names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,6 @@ import numpy as np
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
-from mottle.segmentation.scan import Scan
-
-_LEAST_PRIOR = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +22,9 @@ class Guidance:
     means: np.ndarray | None  # (phase, recorded channel)
     names: tuple[str, ...] | None
 
-    def attach(self, scan: Scan, image: int) -> Scan:
-        """The scan with this image's strokes and prior."""
-        prior = self.priors[image]
-        if prior is not None:
-            prior = prior.astype(np.float32)
-            prior[:, ~scan.mask] = 1
-            prior = np.log(np.maximum(prior / np.maximum(prior.sum(0), 1e-30), _LEAST_PRIOR))
-        return replace(scan, painted=self.painted[image], log_prior=prior)
+    @classmethod
+    def none(cls, images: int) -> "Guidance":
+        return cls(None, None, [None] * images, [None] * images, None, None)
 
     @property
     def painted_rows(self) -> np.ndarray:
@@ -48,18 +40,18 @@ def check_guidance(
 ) -> Guidance:
     """`scribbles` and `prior` are lists with an entry for each image."""
     strokes = [
-        None if own is None else validation.as_scribbles(own, image.shape)
-        for image, own in zip(images, validation.one_each(scribbles, len(images), "scribbles"), strict=True)
+        None if given is None else validation.as_scribbles(given, image.shape)
+        for image, given in zip(images, validation.one_each(scribbles, len(images), "scribbles"), strict=True)
     ]
-    priors = [_prior(*own) for own in zip(validation.one_each(prior, len(images), "prior"), images, strict=True)]
+    priors = [_prior(*pair) for pair in zip(validation.one_each(prior, len(images), "prior"), images, strict=True)]
     means, names = _means(means, len(images[0].channels)), _names(names)
-    given = {"phases": phases, "means": _length(means), "names": _length(names)}
-    given |= {f"prior {n + 1}" if len(priors) > 1 else "prior": _length(own) for n, own in enumerate(priors)}
+    lengths = {"phases": phases, "means": _length(means), "names": _length(names)}
+    lengths |= {f"prior {n + 1}" if len(priors) > 1 else "prior": _length(given) for n, given in enumerate(priors)}
     counts = {
         name: validation.whole_number(
             count, name if name == "phases" else f"The length of {name}", 2, validation.MAX_PHASES
         )
-        for name, count in given.items()
+        for name, count in lengths.items()
         if count is not None
     }
     if len(set(counts.values())) > 1:
@@ -68,23 +60,25 @@ def check_guidance(
 
     numbers = _numbers(strokes)
     strokes = [
-        None if own is None else own * np.asarray(image.mask) for own, image in zip(strokes, images, strict=True)
+        None if given is None else given * np.asarray(image.mask) for given, image in zip(strokes, images, strict=True)
     ]
     if hidden := sorted({*numbers} - {*_numbers(strokes)}):
         raise InputError(f"Every stroke of value {hidden[0]} lies outside the mask; paint that phase within it.")
     if not numbers:
-        if scribbles is not None and any(own is not None for own in strokes):
+        if scribbles is not None and any(given is not None for given in strokes):
             raise InputError("The scribbles are empty: no pixel is painted.")
-        labels = tuple(range(1, phases + 1)) if phases and any(own is not None for own in priors) else None
+        labels = tuple(range(1, phases + 1)) if phases and any(given is not None for given in priors) else None
         return Guidance(phases, labels, [None] * len(images), priors, means, names)
     labels = _painted_labels(numbers, phases)
     rows = np.zeros(256, np.uint8)
     rows[list(labels)] = range(1, len(labels) + 1)
-    return Guidance(len(labels), labels, [None if own is None else rows[own] for own in strokes], priors, means, names)
+    return Guidance(
+        len(labels), labels, [None if given is None else rows[given] for given in strokes], priors, means, names
+    )
 
 
 def _numbers(strokes: Sequence[np.ndarray | None]) -> list[int]:
-    return sorted({int(number) for own in strokes if own is not None for number in np.unique(own[own > 0])})
+    return sorted({int(number) for given in strokes if given is not None for number in np.unique(given[given > 0])})
 
 
 def _painted_labels(numbers: list[int], phases: int | None) -> tuple[int, ...]:

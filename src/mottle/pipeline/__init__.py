@@ -1,0 +1,1 @@
+"""Prepare, fit, sample: the same three steps for every kind of evidence."""

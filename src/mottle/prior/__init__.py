@@ -1,0 +1,1 @@
+"""The prior over labels: a Potts field with shells of neighbours, and how its weights are learned."""

@@ -1,0 +1,20 @@
+"""What other fair readings of an image do to its probabilities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mottle.core.records import Reading
+
+_MOST_SHARE = 0.45  # under a half, so that the map stays the best reading's and is no patchwork of several
+
+
+def mix_in(probabilities: np.ndarray, values: Sequence[int], rivals: Sequence[Reading]) -> None:
+    """Move some probability, in place, to what the rivals say. `values` are the rows' labels."""
+    if not (total := sum(rival.weight for rival in rivals)):
+        return
+    share = min(total, _MOST_SHARE)
+    probabilities *= np.float32(1 - share)
+    for rival in rivals:
+        for row, value in zip(probabilities, values, strict=True):
+            row[rival.labels == value] += np.float32(share * rival.weight / total)
