@@ -1,5 +1,7 @@
 """Runs that are killed, and clusters that lose workers."""
 
+import errno
+import itertools
 import os
 import socket
 import subprocess
@@ -13,6 +15,7 @@ from distributed import Client, LocalCluster
 
 import mottle
 from mottle.blocks import blocks, scheduler
+from mottle.blocks.workspace import RunFolder
 
 BLOCKS = 12
 KILLED = """
@@ -126,7 +129,23 @@ def test_a_scheduler_that_does_not_answer_is_refused_before_any_work(model, imag
 
 
 def test_a_worker_that_cannot_see_the_folder_says_so(straight):
-    from mottle.blocks.workspace import RunFolder
-
     with pytest.raises(mottle.InputError, match="must share that folder"):
         RunFolder(Path(straight.volume.stores.segmented, "elsewhere")).check_visible()
+
+
+@pytest.mark.parametrize(("code", "survives"), [(errno.EIO, True), (errno.ENOSPC, False)])
+def test_a_block_is_done_again_after_a_passing_error(model, image, straight, tmp_path, monkeypatch, code, survives):
+    finish, calls = RunFolder.finish, itertools.count()
+
+    def flaky(self, block, arrays):
+        if next(calls) in (1, 2):
+            raise OSError(code, os.strerror(code))
+        finish(self, block, arrays)
+
+    monkeypatch.setattr(RunFolder, "finish", flaky)
+    monkeypatch.setattr(scheduler, "_SECONDS_TO_RETRY", (0, 0))
+    if survives:
+        assert_same(run(model, image, tmp_path), straight)
+    else:
+        with pytest.raises(OSError, match="No space"):
+            run(model, image, tmp_path)

@@ -48,7 +48,7 @@ def saved(tmp_path_factory, several_levels):
 def test_the_folder_holds_the_result_and_nothing_else(saved):
     out, _, _, outcome = saved
     stores = {"core_segmented.ome.zarr", "core_probabilities.ome.zarr", "core_state.npz"}
-    shared = {"summary.json", "model.json", "measurements.csv", "report.html"}
+    shared = {"summary.json", "model.json", "measurements.csv", "images.csv", "report.html"}
     assert {path.name for path in out.iterdir()} == stores | shared
     assert "97 x 64 x 66 voxels" in outcome.stdout and "segmented in blocks" in outcome.stderr
     with (out / "measurements.csv").open(encoding="utf-8-sig") as stream:
@@ -145,3 +145,14 @@ def test_a_store_that_holds_an_input_is_not_replaced(saved, monkeypatch):
     monkeypatch.chdir(saved[0].parent)
     outcome = run(f"segment core --mask out/core_segmented.ome.zarr/labels/phases {OPTIONS} -o out --overwrite")
     assert outcome.exit_code == 1 and "would replace the input" in outcome.stderr
+
+
+def test_a_run_leaves_the_finished_blocks_of_another(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    other = Path("out/mottle-unfinished/mottle-run-0123/block-0-0-0.npz")
+    other.parent.mkdir(parents=True)
+    other.touch()
+    np.save("slab.npy", core((12, 64, 100))[0])
+    assert run(f"segment slab.npy {OPTIONS.replace(SMALL, '10MB')} -o out").exit_code == 0
+    assert Path("out/slab_segmented.ome.zarr").exists()
+    assert list(other.parents[1].rglob("*")) == [other.parent, other]

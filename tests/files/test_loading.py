@@ -113,3 +113,37 @@ def test_a_damaged_result_is_refused(stored, name, harm, cause):
     harm(stored / name)
     with pytest.raises(InputError, match=cause):
         load(stored)
+
+
+@pytest.mark.parametrize("shape", [(40, 1), (1, 40), (6, 7, 1), (6, 1, 1)])
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_result_of_one_column_reopens(tmp_path, shape, count):
+    made = made_result(shape, count)
+    made.save(tmp_path)
+    for name in "labels", "probabilities", "draws":
+        np.testing.assert_array_equal(getattr(load(tmp_path), name), getattr(made, name))
+
+
+@pytest.mark.parametrize(("unit", "in_map"), [("m", (0.1, 0.2)), (None, None)])
+def test_a_tiny_pixel_is_saved_and_reopened(tmp_path, unit, in_map):
+    made_result(Image(VOLUME[0], spacing=(1e-10, 2e-10), unit=unit)).save(tmp_path)
+    assert (load(tmp_path).image.spacing, load(tmp_path).image.unit) == ((1e-10, 2e-10), unit)
+    assert read_image(tmp_path / "image_labels.tif").spacing == (in_map and pytest.approx(in_map))
+
+
+def test_a_map_that_lists_only_its_first_plane_reopens(tmp_path, monkeypatch):
+    """Beyond 4 GB, tifffile and ImageJ write every stack so."""
+    imwrite = tifffile.imwrite
+    monkeypatch.setattr(tifffile, "imwrite", lambda *a, **k: imwrite(*a, truncate="compression" not in k, **k))
+    made = made_result(Image(VOLUME), 3)
+    made.save(tmp_path)
+    with tifffile.TiffFile(tmp_path / "image_probabilities.tif") as file:
+        assert len(file.pages) == 1
+    np.testing.assert_array_equal(load(tmp_path).probabilities, made.probabilities)
+
+
+def test_a_result_saved_without_its_maps_says_so(tmp_path):
+    made_result().save(tmp_path, maps="labels,mean")
+    assert {path.name for path in tmp_path.glob("image_*")} == {"image_labels.tif", "image_mean.tif"}
+    with pytest.raises(InputError, match="saved without draws, probabilities, state"):
+        load(tmp_path)

@@ -140,7 +140,15 @@ def test_results_of_different_runs_are_refused(tmp_path):
 def test_writing_the_maps_of_a_volume_copies_none_of_them(tmp_path):
     result = made_result((128, 64, 64))
     tracemalloc.start()
-    maps.write_maps(tmp_path, result)
+    maps.ImageFiles.of(result, ["labels", "probabilities", "mean", "variance"]).write(tmp_path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < result.probabilities.nbytes / 4
+
+
+@pytest.mark.parametrize("letter", ["a", "顕"])
+def test_long_names_are_shortened_and_stay_apart(letter):
+    files = output_names([Image(np.zeros((2, 2)), name=f"{letter * 300}{end}") for end in (1, 2)], whole=False)
+    assert len(set(files)) == len(files) and any("2_segmented" in name for name in files)
+    deepest = max(len(f".mottle-clear-12345678/new/{name}/labels/phases/0/0/100/100/100") for name in files)
+    assert deepest <= 160 and max(len(name.encode()) for name in files) < 255

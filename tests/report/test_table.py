@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+import mottle
 from mottle.core.records import Estimate
 from mottle.report import notation
 from mottle.report.page import render
-from mottle.report.table import Row, measurement_rows, pooled_quantities
+from mottle.report.table import Row, measurement_rows
 from mottle.saving.summary import measurement_entries
 
 
@@ -44,7 +45,7 @@ def test_several_images_are_also_pooled():
     rows = [row for row in measurement_rows(results) if row.measurement == "material_fraction" and row.label == 1]
     assert [row.image for row in rows] == [None, "a", "b"]
     assert rows[0].value == pytest.approx((rows[1].value + rows[2].value) / 2)
-    assert measurement_entries(pooled_quantities(results))["material_fraction"]["low"][0] == rows[0].low
+    assert measurement_entries(mottle.pool(results).quantities())["material_fraction"]["low"][0] == rows[0].low
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)

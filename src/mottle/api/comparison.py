@@ -1,55 +1,86 @@
 """Several fields of one specimen, and the difference between two specimens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from mottle.audit.audit import Audit, audit_of, open_audit
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
-from mottle.core.validation import Seed
-from mottle.measure.material import Specimen, difference, pooled
+from mottle.measure.calibration import stacked
+from mottle.measure.material import difference
+from mottle.measure.measurement import Quantity
+from mottle.measure.pooling import aligned, by_key, like
+from mottle.measure.registry import Choice
 from mottle.report import notation
 from mottle.result import Result
+from mottle.result.pool import Pool, named, named_phases
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """One quantity of two specimens, and the second's less the first's.
+
+    `sampled` says whether the intervals allow for the chance in which fields were imaged. For all but the material's
+    fractions that takes two fields or more of each specimen.
+    """
+
+    quantity: Quantity
+    first: Estimate
+    second: Estimate
+    difference: Estimate
+    sampled: bool
+
+    @property
+    def differs(self) -> np.ndarray:
+        """Where the materials are shown to differ: the interval allows for sampling, and leaves out 0."""
+        return self.sampled & ((self.difference.low > 0) | (self.difference.high < 0))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """Two specimens' material fractions, and the second's less the first's. Each is an Estimate, (K,).
+class Comparison(Difference):
+    """Two specimens' material fractions, each an Estimate, (K,). `measurements` has all the rest.
 
     `audited` says of each specimen whether its fractions come from an audit.
     """
 
     phases: tuple[Phase, ...]
-    first: Estimate
-    second: Estimate
-    difference: Estimate
-    audited: tuple[bool, bool] = (False, False)
+    specimens: tuple[Pool, Pool]
+    audited: tuple[bool, bool]
 
-    @property
-    def differs(self) -> np.ndarray:
-        """For each phase, whether the interval of the difference leaves out 0."""
-        return (self.difference.low > 0) | (self.difference.high < 0)
+    @cached_property
+    def measurements(self) -> list[Difference]:
+        """Each quantity of the material. Totals, such as a count, are compared per area or volume."""
+        ours, theirs = (by_key(specimen.quantities(), self.specimens[0].unit) for specimen in self.specimens)
+        several = all(len(specimen.fields) > 1 for specimen in self.specimens)
+        shared = [key for key in ours if key in theirs and ours[key].pooling == "mean"]
+        return [self, *(_difference(ours[key], theirs[key].estimate, several) for key in shared)]
+
+    def measurement(self, name: str, axis: int | None = None) -> Difference:
+        """One of `measurements`, by its name in differences.csv. `axis` chooses among curves."""
+        quantities = [one.quantity for one in self.measurements]
+        return self.measurements[quantities.index(named(quantities, name, axis))]
 
     def __repr__(self) -> str:
         columns = {"first, %": self.first, "second, %": self.second, "second - first, points": self.difference}
         return notation.percent_table(self.phases, columns)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Pool(Specimen):
-    """The results of several fields as one specimen."""
-
-    results: tuple[Result, ...]
-
-    def audit(self, rng: Seed = None) -> Audit:
-        """As `Result.audit`, with the points spread over all the fields."""
-        return open_audit(self.results, rng)
-
-
-def pool(results: Result | Sequence[Result]) -> Pool:
+def pool(results: Result | Sequence[Result], *, measurements: Choice | None = None) -> Pool:
     """Join separate, non-overlapping fields of one specimen.
+
+    Parameters
+    ----------
+    results : Result or list of Result
+        Their phases are matched by name, or by label if they were given none. The same image counts once.
+    measurements : str or list of str, optional
+        As for `Result.with_measurements`.
+
+    Returns
+    -------
+    Pool
+        With `fractions`, `material_fractions`, `extra_area`, and `estimate(name)` for every other measurement.
 
     Examples
     --------
@@ -59,16 +90,26 @@ def pool(results: Result | Sequence[Result]) -> Pool:
     >>> pool(segment_jointly(fields, phases=2, rng=0)).material_fractions.value.round(2)
     array([0.72, 0.28])
     """
-    fields = _fields(results)
-    _same_phases(fields)
-    return Pool(pooled([field.specimen for field in fields]).fields, tuple(fields))
+    return Pool.of(_fields(results, measurements))
 
 
-def compare(first: Result | Sequence[Result], second: Result | Sequence[Result]) -> Comparison:
-    """The difference in material fractions between two specimens, each one result or a list of fields.
+def compare(
+    first: Result | Sequence[Result], second: Result | Sequence[Result], *, measurements: Choice | None = None
+) -> Comparison:
+    """The differences between two specimens.
 
-    Phases are matched by label. Segmenting all the fields jointly makes sure that a label means the same in each.
-    A specimen that has been audited is given by its audit.
+    Parameters
+    ----------
+    first, second : Result or list of Result
+        The fields of each. Phases are matched by name, or by label if they were given none. Segmenting all the fields
+        jointly makes sure that a label means the same in each. An audit, where there is one, gives the fractions.
+    measurements : str or list of str, optional
+        As for `Result.with_measurements`.
+
+    Returns
+    -------
+    Comparison
+        The material fractions, and `measurement(name)` for every other measurement.
 
     Examples
     --------
@@ -78,14 +119,25 @@ def compare(first: Result | Sequence[Result], second: Result | Sequence[Result])
     >>> compare(small, large).difference.value.round(2)
     array([-0.26,  0.26])
     """
-    ours, theirs = _fields(first), _fields(second)
-    _same_phases([*ours, *theirs])
-    audits = audit_of(ours), audit_of(theirs)
-    before, after = (audits[0] or pool(ours)).material_fractions, (audits[1] or pool(theirs)).material_fractions
-    return Comparison(ours[0].phases, before, after, difference(before, after), (bool(audits[0]), bool(audits[1])))
+    ours, theirs = _fields(first, measurements), _fields(second, measurements)
+    phases = named_phases([*ours, *theirs])
+    pools = Pool.of(ours, phases), Pool.of(theirs, phases)
+    audits = [specimen.audited_fractions for specimen in pools]
+    before, after = (audit or specimen.material_fractions for audit, specimen in zip(audits, pools, strict=True))
+    quantity = Quantity("material_fraction", "Fraction of the material", before, share=True, main=True)
+    return Comparison(
+        quantity, before, after, difference(before, after), True, phases, pools, (bool(audits[0]), bool(audits[1]))
+    )
 
 
-def _fields(results: Result | Sequence[Result]) -> list[Result]:
+def _difference(quantity: Quantity, other: Estimate, sampled: bool) -> Difference:
+    first, second = aligned([quantity.estimate, other])
+    with np.errstate(invalid="ignore"):  # of values that are not resolved, or infinite
+        found = like(first, stacked(difference(first, second)))
+    return Difference(replace(quantity, estimate=first), first, second, found, sampled)
+
+
+def _fields(results: Result | Sequence[Result], measurements: Choice | None) -> list[Result]:
     fields = list(results) if isinstance(results, Sequence) else [results]
     if not fields or not all(isinstance(field, Result) for field in fields):
         raise InputError("A specimen must be a result of mottle, or a list of at least one.")
@@ -93,10 +145,4 @@ def _fields(results: Result | Sequence[Result]) -> list[Result]:
         raise InputError("2D images and 3D volumes cannot be pooled as fields of one specimen.")
     if len({id(field) for field in fields}) < len(fields):
         raise InputError("A field is listed twice, which would count as twice the evidence.")
-    return fields
-
-
-def _same_phases(fields: list[Result]) -> None:
-    if len(kinds := {tuple(phase.label for phase in field.phases) for field in fields}) > 1:
-        listed = " and ".join(str(list(kind)) for kind in sorted(kinds))
-        raise InputError(f"The results must have the same phases, but their labels are {listed}.")
+    return fields if measurements is None else [field.with_measurements(measurements) for field in fields]

@@ -231,7 +231,7 @@ def open_audit(results: Sequence[Auditable], rng: Seed) -> Audit:
 def new_audit(results: Sequence[Auditable], rng: Seed) -> Audit:
     seed = seed_of(rng)
     generator = np.random.default_rng(seed)
-    weights = pooled([result.specimen for result in results]).weights
+    weights = Specimen([result.specimen.fields[0] for result in results]).weights
     strata = stratify(draw_frame(results, weights, generator), generator)
     return Audit(results, AuditRecord(uuid.uuid4().hex[:8], seed, list(map(fingerprint, results)), [], strata))
 

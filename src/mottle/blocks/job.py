@@ -33,6 +33,7 @@ from mottle.engine.running import judge_fractions
 from mottle.evidence.options import Options
 from mottle.io.lazy import Window, sides, tiling
 from mottle.io.text import plain
+from mottle.measure.registry import MEASUREMENTS
 from mottle.segmentation.summarising import membership, phase_records
 
 _READ, _FITTED, _SAMPLED = 0.03, 0.06, 0.97  # shares of the whole job
@@ -104,7 +105,9 @@ class VolumeJob:
         image, detector = self.image, shared.detector
         given = __version__, overview.digest, image.name, image.spacing, image.unit, asdict(self.options), self.seed
         found = shared.mapping, asdict(shared.shading), detector.limits, detector.sane, len(shared.rehearsals)
-        return hashlib.sha256(json.dumps(plain([given, found, self.blocking.side])).encode()).hexdigest()[:24]
+        return hashlib.sha256(
+            json.dumps(plain([given, found, self.blocking.side, list(MEASUREMENTS)])).encode()
+        ).hexdigest()[:16]
 
     def _create_maps(self, folder: RunFolder, overview: Overview, shared: Shared) -> None:
         stores, image, fitted = folder.stores, self.image, shared.fitted

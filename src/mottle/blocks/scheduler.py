@@ -1,5 +1,7 @@
 """Independent tasks on Dask: on this machine's threads, or on a cluster."""
 
+import errno
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +17,8 @@ from mottle.core.errors import InputError
 from mottle.io.extras import require_extra
 
 _SECONDS_TO_CONNECT = 10
+_SECONDS_TO_RETRY = (1.0, 5.0, 30.0)  # a network drive may be away for a while
+_LASTING = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENAMETOOLONG}
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Scheduler:
         self, task: Callable[[Any], None], items: Sequence[Any], threads: int, tick: Callable[[float], None]
     ) -> None:
         """Call `task` on each item, and `tick` with the share done. A lost worker's tasks are run again."""
-        finished = count(1)
+        finished, task = count(1), partial(_with_retries, task)
 
         def note(*_: Any) -> None:
             tick(next(finished) / len(items))
@@ -55,6 +59,18 @@ class Scheduler:
         finally:
             for future in futures:
                 future.release()
+
+
+def _with_retries(task: Callable[[Any], None], item: Any) -> None:
+    """Tasks write the same bytes each time, so one that met a passing I/O error is simply done again."""
+    for pause in _SECONDS_TO_RETRY:
+        try:
+            return task(item)
+        except OSError as error:
+            if error.errno in _LASTING:
+                raise
+            time.sleep(pause)
+    task(item)
 
 
 @contextmanager

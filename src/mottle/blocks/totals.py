@@ -12,7 +12,7 @@ from mottle.measure.ensemble import Ensemble
 from mottle.measure.measurement import Arrays, added
 from mottle.measure.registry import MEASUREMENTS
 
-_BLOCKWISE = {one.name: one.blockwise for one in MEASUREMENTS if one.blockwise}
+_BLOCKWISE = {one.name: one.blockwise for one in MEASUREMENTS.values() if one.blockwise}
 
 
 def of_block(ensemble: Ensemble, trace: Trace, core: Window, shape: tuple[int, ...]) -> Arrays:

@@ -1,6 +1,8 @@
 """A finished volume on disk."""
 
+import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -34,6 +36,13 @@ class StoredVolume:
         return [
             _watched(p / str(level)) for p in (self.stores.segmented, self.stores.labels, self.stores.probabilities)
         ]
+
+    def discard(self) -> None:
+        """Delete the folder of the run, once it is saved. Other runs in the same workspace keep theirs."""
+        folder = self.stores.segmented.parent
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            folder.parent.rmdir()
 
     def maps(self) -> list[Any]:
         """The finest level as Dask arrays."""

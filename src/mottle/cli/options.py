@@ -19,6 +19,14 @@ Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results of the same names.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Threads = Annotated[int | None, Option(metavar="N", help="How many threads to use.  [default: every core]")]
+Measure = Annotated[
+    str,
+    Option(
+        metavar="NAMES",
+        help="What to measure, as in default,thickness. Beyond the default there are particle_shapes, "
+        "split_particles, thickness, tortuosity, triple_boundary, orientation and euler; or all.",
+    ),
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
 
 
@@ -54,7 +62,22 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LargeRun(Run):
+class Outputs(Run):
+    """The same, for a job that writes results."""
+
+    measure: Measure = "default"
+    maps: Annotated[
+        str,
+        Option(
+            metavar="NAMES",
+            help="Which maps to write. The default is labels, probabilities, mean, variance, draws and state; there "
+            "are also particle_shapes, split_particles, thickness and meshes; or none.",
+        ),
+    ] = "default"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LargeRun(Outputs):
     """The same, for a job that can run in blocks."""
 
     memory: Annotated[

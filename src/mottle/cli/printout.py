@@ -7,9 +7,10 @@ import typer
 
 from mottle.cli.tables import printable, show_table
 from mottle.core.image import Image
-from mottle.measure.material import pooled
+from mottle.measure.material import distinct
 from mottle.report import notation
 from mottle.result import Result
+from mottle.result.pool import Pool
 
 
 def show_results(results: Sequence[Result], folder: Path) -> None:
@@ -30,6 +31,9 @@ def show_warnings(results: Sequence[Result]) -> None:
     for result in results:
         for notice in dict.fromkeys(result.warnings):
             concerned.setdefault(notice.message, []).append(result.image.name)
+    kept = distinct([result.specimen.fields[0] for result in results])
+    for name in (result.image.name for index, result in enumerate(results) if index not in kept):
+        concerned.setdefault("This image repeats an earlier one; a specimen counts it only once.", []).append(name)
     for message, names in concerned.items():
         about = "" if len(names) == len(results) else f" ({', '.join(names)})"
         typer.secho(printable(f"Warning{about}: {message}"), fg="yellow", err=True)
@@ -45,7 +49,7 @@ def _phase_rows(result: Result) -> Iterator[tuple[str, ...]]:
 
 def _pooled_rows(results: Sequence[Result]) -> Iterator[tuple[str, ...]]:
     yield "Label", "Phase", "The material, %"
-    share = notation.material_percentages(pooled([result.specimen for result in results]))
+    share = notation.material_percentages(Pool.of(results))
     for row, phase in enumerate(results[0].phases):
         yield str(phase.label), phase.name, share[row]
 

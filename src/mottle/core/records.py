@@ -32,6 +32,11 @@ class Estimate:
     low: np.ndarray
     high: np.ndarray
 
+    @property
+    def resolved(self) -> np.ndarray:
+        """False where the image is too coarse to bound the value, so that a limit is infinite."""
+        return (self.low == self.high) | ~(np.isinf(self.low) | np.isinf(self.high))
+
 
 @dataclass(frozen=True)
 class Notice:

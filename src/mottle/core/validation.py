@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -146,3 +146,15 @@ def _spacing(spacing: ArrayLike | None, ndim: int) -> tuple[float, ...] | None:
     if steps.shape not in ((), (1,), (ndim,)) or not np.all(np.isfinite(steps) & (steps > 0)):
         raise InputError(f"spacing must be one positive number, or one for each of the {ndim} axes, not {spacing!r}.")
     return tuple(np.broadcast_to(steps, ndim).tolist())
+
+
+def chosen(choice: str | Iterable[str], known: Collection[str], default: Iterable[str], noun: str) -> tuple[str, ...]:
+    """Those of `known` that a list or a text with commas names. It may also hold "default", "all" and "none"."""
+    words = choice if isinstance(choice, Iterable) and not isinstance(choice, str) else str(choice).split(",")
+    groups = {name: [name] for name in known} | {"default": list(default), "all": list(known), "none": []}
+    wanted: set[str] = set()
+    for word in words:
+        if (name := str(word).strip().lower().replace("-", "_")) not in groups:
+            raise InputError(f"There is no {noun} named {word!r}; choose from {', '.join(groups)}.")
+        wanted.update(groups[name])
+    return tuple(name for name in known if name in wanted)

@@ -85,3 +85,10 @@ def distances(most: int) -> np.ndarray:
     """1, 2, 3, 4, 6, 8, 11, 16 and so on."""
     steps = np.unique(np.round(np.sqrt(2) ** np.arange(64)).astype(np.int64))
     return steps[steps <= most]
+
+
+def quantile(values: np.ndarray, weights: np.ndarray, level: float) -> float:
+    """Of weighted values, each of which stands at the middle of its weight. NaN if there are none."""
+    order = np.argsort(values)
+    middles = weights[order].cumsum() - weights[order] / 2
+    return float(np.interp(level * weights.sum(), middles, values[order])) if len(values) else np.nan

@@ -26,6 +26,13 @@ class Field:
     extent: float
     unit: str
     ndim: int
+    digest: str | None = None  # of the pixels
+    footprint: frozenset[int] = frozenset()  # those of a fixed sample of places that lie within the mask
+
+    def repeats(self, other: "Field") -> bool:
+        """Whether this is mostly the same part of the same image."""
+        same = self.digest is not None and self.digest == other.digest
+        return same and 2 * len(self.footprint & other.footprint) > min(len(self.footprint), len(other.footprint))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +50,7 @@ class Specimen:
     @property
     def extent(self) -> float:
         """The area or volume of all the fields."""
-        return float(self._extents.sum())
+        return float(self.extents.sum())
 
     @cached_property
     def fractions(self) -> Estimate:
@@ -74,7 +81,8 @@ class Specimen:
         return f"Specimen({len(self.fields)} fields, material_fractions={self.material_fractions.value.round(4)})"
 
     @cached_property
-    def _extents(self) -> np.ndarray:
+    def extents(self) -> np.ndarray:
+        """The area or volume of each field."""
         if self.unit == "px":
             return np.array([field.pixels for field in self.fields], float)
         metres = METRES.get(self.unit, 1)
@@ -83,7 +91,7 @@ class Specimen:
     @property
     def weights(self) -> np.ndarray:
         """Each field's share of `extent`."""
-        return self._extents / self.extent
+        return self.extents / self.extent
 
     @cached_property
     def _sampling(self) -> Sampling:
@@ -103,7 +111,13 @@ class Specimen:
 
 
 def pooled(specimens: Sequence[Specimen]) -> Specimen:
-    return Specimen([field for specimen in specimens for field in specimen.fields])
+    fields = [field for specimen in specimens for field in specimen.fields]
+    return Specimen([fields[index] for index in distinct(fields)])
+
+
+def distinct(fields: Sequence[Field]) -> list[int]:
+    """The places of the fields that repeat no earlier one: an image is no more evidence for being there twice."""
+    return [index for index, field in enumerate(fields) if not any(map(field.repeats, fields[:index]))]
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

@@ -1,6 +1,6 @@
 """The description of a measurement, from which the table, the summary, the report and blocks all work."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -38,23 +38,35 @@ class Quantity:
         For programs, as in measurements.csv, and for people.
     power : int
         Its unit is `length_unit` to this power.
-    columns : {"phase", "axis", "position"}, optional
-        What a second axis of the estimate runs over. Positions are those of a `Curve`, named by `position_title`.
+    columns : {"phase", "phases", "axis", "position"}, optional
+        What the further axes of the estimate run over: another phase, two more, the image's axes, or the positions of
+        a `Curve`, which `position_title` names.
     axis : int, optional
         The axis of the image that a curve runs along.
     share : bool
         It lies between 0 and 1, and reads best as a percentage.
+    main : bool
+        It is among the few numbers of an overview, such as images.csv.
+    pooling : {"mean", "sum"} or None
+        How the fields of a specimen are joined. A mean is weighted by `weights`, (K,), or else by area or volume.
+    samples : sequence of (values, weights)
+        For each phase, if the quantity is their quantile at `level`; so fields can be pooled particle by particle.
     """
 
     name: str
     title: str
     estimate: Estimate
     power: int = 0
-    columns: Literal["phase", "axis", "position"] | None = None
+    columns: Literal["phase", "phases", "axis", "position"] | None = None
     axis: int | None = None
     share: bool = False
     position_title: str | None = None
     position_power: int = 1
+    main: bool = False
+    pooling: Literal["mean", "sum"] | None = "mean"
+    weights: np.ndarray | None = None
+    samples: Sequence[tuple[np.ndarray, np.ndarray]] = ()
+    level: float = 0.5
     length_unit: str = "px"
 
     @property
@@ -93,12 +105,30 @@ class Blockwise(Generic[Found]):
 
 @dataclass(frozen=True)
 class Measurement(Generic[Found]):
-    """`compute` takes an `Ensemble` and perhaps arguments. `quantities` lists what is written of it."""
+    """One entry of the registry.
+
+    Attributes
+    ----------
+    name : str
+        As `--measure` takes it.
+    compute : callable
+        Of an `Ensemble`, and perhaps further arguments.
+    quantities : callable
+        Lists what is written of it.
+    costly : bool
+        It is written only when asked for. `steps` may list the arguments that `quantities` needs, to show progress.
+    table, map : callable, optional
+        Give the columns of a CSV file of its own, and an image.
+    """
 
     name: str
     compute: Callable[..., Found]
     quantities: Callable[[Subject], Iterable[Quantity]]
     blockwise: Blockwise[Found] | None = None
+    costly: bool = False
+    steps: Callable[[Subject], list[tuple[Any, ...]]] | None = None
+    table: Callable[[Subject], Arrays] | None = None
+    map: Callable[[Ensemble], np.ndarray] | None = None
 
     def suits(self, subject: Subject) -> bool:
         return not isinstance(subject, Totals) or (self.blockwise is not None and self.blockwise.key in subject.sums)

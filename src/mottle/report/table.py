@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
@@ -11,10 +10,9 @@ from mottle.audit.audit import audited_names, leading_audits
 from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Phase
 from mottle.io.extras import require_extra
-from mottle.measure.material import pooled
 from mottle.measure.measurement import Curve, Quantity
-from mottle.measure.metrics.fractions import of_specimen
 from mottle.result import Result
+from mottle.result.pool import Pool
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,29 +34,30 @@ class Row(NamedTuple):
     low: float | None
     high: float | None
     unit: str
+    third_label: int | None
+    note: str | None
 
 
 def measurement_rows(results: Sequence[Result]) -> list[Row]:
     """The audited rows, the pooled ones, then each image's single numbers, then each image's curves."""
     listings = [(result, result.quantities()) for result in results]
     rows = list(_audited_rows(results))
-    rows += _rows(None, results[0].phases, pooled_quantities(results) if len(results) > 1 else ())
+    rows += quantity_rows(None, results[0].phases, Pool.of(results).quantities() if len(results) > 1 else ())
     for curves in False, True:
         for result, listing in listings:
-            rows += _rows(result.image.name, result.phases, (q for q in listing if (q.axis is not None) == curves))
+            rows += quantity_rows(
+                result.image.name, result.phases, (q for q in listing if (q.axis is not None) == curves)
+            )
     return rows
-
-
-def pooled_quantities(results: Sequence[Result]) -> list[Quantity]:
-    specimen = pooled([result.specimen for result in results])
-    return [replace(quantity, length_unit=specimen.unit) for quantity in of_specimen(specimen)]
 
 
 def data_frame(results: Sequence[Result]) -> "DataFrame":
     require_extra("A data frame needs pandas", "pandas", extra="tables")
     import pandas as pd
 
-    types = dict.fromkeys(("other_label", "axis"), "Int64") | dict.fromkeys(("position", "value", "low", "high"), float)
+    types = dict.fromkeys(("other_label", "third_label", "axis"), "Int64") | dict.fromkeys(
+        ("position", "value", "low", "high"), float
+    )
     return pd.DataFrame(measurement_rows(results)).astype(types)
 
 
@@ -70,18 +69,18 @@ def tidy(value: SupportsFloat) -> float | None:
 def _audited_rows(results: Sequence[Result]) -> Iterator[Row]:
     for audit in leading_audits(results):
         names = audited_names(audit, results)
-        yield from _rows(
+        yield from quantity_rows(
             None if 1 < len(names) == len(results) else " + ".join(names), audit.phases, audited_quantities(audit)
         )
 
 
-def _rows(image: str | None, phases: Sequence[Phase], listing: Iterable[Quantity]) -> Iterator[Row]:
+def quantity_rows(image: str | None, phases: Sequence[Phase], listing: Iterable[Quantity]) -> Iterator[Row]:
     for quantity in listing:
-        found = quantity.estimate
+        found, resolved = quantity.estimate, quantity.estimate.resolved
         for index in np.ndindex(found.value.shape):
             phase, column = phases[index[0]], index[-1]
-            other = phases[column] if quantity.columns == "phase" else None
-            if other and column <= index[0]:
+            other = phases[index[1]] if quantity.columns in ("phase", "phases") else None
+            if other and list(index) != sorted(set(index)):
                 continue
             yield Row(
                 image=image,
@@ -97,4 +96,6 @@ def _rows(image: str | None, phases: Sequence[Phase], listing: Iterable[Quantity
                 low=tidy(found.low[index]),
                 high=tidy(found.high[index]),
                 unit=quantity.unit,
+                third_label=phases[column].label if quantity.columns == "phases" else None,
+                note=None if resolved[index] else "not resolved",
             )

@@ -1,5 +1,6 @@
 """What a segmentation returns."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from mottle.audit.audit import Audit, open_audit
 from mottle.core.image import Image
+from mottle.core.progress import Progress, reporting
 from mottle.core.records import Convergence, Estimate, Notice, Phase, Reading, Verdict, worst
 from mottle.core.validation import Seed, whole_number
 from mottle.measure import custom, registry
@@ -65,6 +67,8 @@ class Result:
         How the image was treated, and the reasons for the `verdict`.
     readings : tuple of Reading
         The fair ways to read the image, best first. `Options(reading=2)` chooses the second.
+    measurements : tuple of str
+        Those that are written, pooled and compared; see `with_measurements`.
     audits : list of Audit
         Those that have been begun on this image, alone or pooled with others.
     """
@@ -86,6 +90,7 @@ class Result:
     # Segments known structures like this one, to show the bias and spread of measurements.
     rehearse: Callable[[], Sequence[Rehearsal]] | None = None
     volume: "StoredVolume | None" = None
+    measurements: tuple[str, ...] = registry.DEFAULT
     audits: list[Audit] = field(default_factory=list)
 
     @classmethod
@@ -142,14 +147,34 @@ class Result:
             return Totals(sums=self.volume.sums, **shared)
         return Ensemble(labels=self.labels, probabilities=self.probabilities, draws=self.draws, **shared)
 
-    def quantities(self) -> list[Quantity]:
-        """Every measurement that is written, with its name, title and unit."""
-        return registry.quantities(self.subject)
+    def with_measurements(self, measurements: registry.Choice) -> "Result":
+        """This result with another choice of what `save`, `to_pandas`, `mottle.pool` and `mottle.compare` measure.
 
-    @property
+        Parameters
+        ----------
+        measurements : str or list of str
+            Names such as "thickness" and "tortuosity", in a list or with commas between them. "default" stands for
+            the quick ones and "all" for every one. The fractions are always measured.
+        """
+        result = replace(self, measurements=registry.choose(measurements))
+        vars(result)["subject"] = self.subject
+        return result
+
+    def quantities(self, progress: bool | Progress = False) -> list[Quantity]:
+        """The chosen measurements, each with its name, title and unit."""
+        with reporting(progress) as report:
+            return registry.quantities(self.subject, self.measurements, report)
+
+    @cached_property
     def specimen(self) -> Specimen:
         """This image as the only field of a specimen; `mottle.pool` joins several."""
-        return FRACTIONS.of(self.subject)
+        data, labels = self.image.data, self.labels
+        if self.volume is not None:
+            data, labels = (level[:] for level in self.volume.level(len(self.volume.shapes) - 1)[:2])
+        digest = hashlib.sha256(np.ascontiguousarray(data).view(np.uint8).data).hexdigest()
+        places = np.random.default_rng(0).integers(labels.size, size=1024)
+        footprint = frozenset(np.flatnonzero(labels.flat[places]).tolist())
+        return Specimen([replace(FRACTIONS.of(self.subject).fields[0], digest=digest, footprint=footprint)])
 
     @property
     def material_fractions(self) -> Estimate:
@@ -228,11 +253,19 @@ class Result:
 
         return overview(self, index, axis)
 
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write what the command writes."""
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        measurements: registry.Choice | None = None,
+        maps: registry.Choice = "default",
+        progress: bool | Progress = False,
+    ) -> None:
+        """Write what the command writes. The keywords are those of `mottle.saving.save`."""
         from mottle.saving.package import save
 
-        save([self], folder, overwrite=overwrite)
+        save([self], folder, overwrite=overwrite, measurements=measurements, maps=maps, progress=progress)
 
     def export_draws(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write each posterior draw as a label image of its own, and return the paths."""

@@ -19,6 +19,7 @@ from mottle.io.limits import check_fits, refusing
 from mottle.io.source import Request
 from mottle.io.text import read_json
 from mottle.io.transaction import SEAL, recover
+from mottle.measure.registry import MEASUREMENTS
 from mottle.measure.rehearsal import Rehearsal
 from mottle.result import Result
 from mottle.saving.audits import attach_audits
@@ -58,6 +59,9 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
 def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Result:
     # Only the last part of a name is used, so that a summary cannot point outside its folder.
     paths = {kind: folder / Path(name).name for kind, name in record.files.items()}
+    needed = {"state"} if "segmented" in paths else {"labels", "probabilities", "draws", "state"}
+    if missing := sorted(needed - paths.keys()):
+        raise InputError(f"The result in {folder} cannot be reopened: it was saved without {', '.join(missing)}.")
     shape, state = record.shape, _state(paths["state"])
     data, rehearsals = state.get("data", np.empty(0)), _rehearsals(_under("rehearsals", state))
     image = Image(data, record.channel_axis, None, record.spacing, record.unit, record.name, record.source)
@@ -72,6 +76,7 @@ def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Resu
             Reading(reading.weight, np.array(reading.fractions), state.get(f"readings/{n}"))
             for n, reading in enumerate(record.readings)
         ),
+        "measurements": tuple(name for name in record.measured if name in MEASUREMENTS),
         "rehearse": partial(tuple, rehearsals) if rehearsals else None,
     }
     if "segmented" in paths:

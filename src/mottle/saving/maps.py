@@ -2,47 +2,80 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mottle.io.maps import Map, write_label_stack, write_map
+from mottle.io.text import write_csv
+from mottle.measure.measurement import Arrays, in_memory
+from mottle.measure.registry import MEASUREMENTS
 from mottle.result import Result
 from mottle.result.moments import moment
-from mottle.saving.names import STORES, file_names
+from mottle.saving.names import file_names
 
 _UNFINISHED = shutil.ignore_patterns("*.partial")  # chunks whose writer was killed
 
 
-def link_stores(folder: Path, result: Any) -> None:
+@dataclass(frozen=True, eq=False)
+class ImageFiles:
+    """The files of one image: their `names` by kind, and the contents of those that take long to compute."""
+
+    result: Result
+    names: dict[str, str]
+    measured: dict[str, np.ndarray]
+    tables: dict[str, Arrays]
+
+    @classmethod
+    def of(cls, result: Result, maps: Collection[str]) -> "ImageFiles":
+        subject, measured, tables = result.subject, {}, {}
+        measurements = [name for name in result.measurements if MEASUREMENTS[name].suits(subject)]
+        names = file_names(result.image, result.whole, maps, measurements)
+        for name, measurement in MEASUREMENTS.items():
+            if measurement.map and name in names:
+                measured[name] = measurement.map(in_memory(subject, "A map"))
+            if measurement.table and name in measurements:
+                tables[f"{name}_table"] = measurement.table(subject)
+        return cls(result, names, measured, tables)
+
+    def write(self, folder: Path) -> None:
+        result = self.result
+        for kind, name in self.names.items():
+            path = folder / name
+            if kind == "state":
+                _write_state(path, result)
+            elif kind == "draws":
+                write_label_stack(path, result.draws, result.image)
+            elif table := self.tables.get(kind):
+                write_csv(path, list(table), zip(*(column.tolist() for column in table.values()), strict=True))
+            elif result.volume is not None:
+                shutil.copytree(getattr(result.volume.stores, kind), path, copy_function=_link, ignore=_UNFINISHED)
+            else:
+                write_map(path, self._map(kind), result.image)
+
+    def _map(self, kind: str) -> Map:
+        result = self.result
+        if kind in self.measured:
+            return Map.of(self.measured[kind][None], limits=(0, float(self.measured[kind].max())))
+        if kind == "labels":
+            return Map.of(result.labels[None])
+        if kind == "probabilities":
+            return Map.of(result.probabilities, [phase.name for phase in result.phases], (0, 1))
+        levels = np.array([phase.level for phase in result.phases])
+        low, high = float(np.nanmin(levels)), float(np.nanmax(levels))
+        limits = (low, high) if kind == "mean" else (0, (high - low) ** 2 / 4)
+        return Map(_by_slice(result, kind), result.image.channel_count, float_type(low, high), limits=limits)
+
+
+def _link(source: str, target: str) -> None:
     """Hard links take no room and no time. A file system without them gets copies."""
-
-    def link(source: str, target: str) -> None:
-        try:
-            os.link(source, target)
-        except OSError:
-            shutil.copyfile(source, target)
-
-    for kind in STORES:
-        target = folder / file_names(result.image, whole=False)[kind]
-        shutil.copytree(getattr(result.volume.stores, kind), target, copy_function=link, ignore=_UNFINISHED)
-
-
-def write_maps(folder: Path, result: Result) -> None:
-    image, files = result.image, file_names(result.image)
-    levels = np.array([phase.level for phase in result.phases])
-    low, high = float(np.nanmin(levels)), float(np.nanmax(levels))
-    dtype = float_type(low, high)
-    maps = {
-        "labels": Map.of(result.labels[None]),
-        "probabilities": Map.of(result.probabilities, [phase.name for phase in result.phases], (0, 1)),
-        "mean": Map(_by_slice(result, "mean"), len(image.channels), dtype, limits=(low, high)),
-        "variance": Map(_by_slice(result, "variance"), len(image.channels), dtype, limits=(0, (high - low) ** 2 / 4)),
-    }
-    for kind, content in maps.items():
-        write_map(folder / files[kind], content, image)
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def float_type(low: float, high: float) -> type:
@@ -57,11 +90,9 @@ def _by_slice(result: Result, name: str) -> Iterator[np.ndarray]:
         yield moment(result.probabilities[:, where], result.labels[where], result.phases, name)
 
 
-def write_state(folder: Path, result: Result) -> None:
+def _write_state(path: Path, result: Result) -> None:
     """What else `mottle.load` needs. The pixels are kept too, since their file may move or change."""
-    files = file_names(result.image)
     if result.volume is None:
-        write_label_stack(folder / files["draws"], result.draws, result.image)
         arrays: dict[str, Any] = {"data": result.image.data}
     else:
         arrays = {f"totals/{name}": total for name, total in result.volume.sums.items()}
@@ -69,4 +100,4 @@ def write_state(folder: Path, result: Result) -> None:
     arrays |= {f"readings/{n}": r.labels for n, r in enumerate(result.readings) if r.labels is not None}
     for index, rehearsal in enumerate(result.rehearsals):
         arrays |= {f"rehearsals/{index}/{name}": part for name, part in vars(rehearsal).items() if part is not None}
-    np.savez(folder / files["state"], **arrays)
+    np.savez(path, **arrays)

@@ -10,9 +10,9 @@ from mottle.audit.audit import Audit, audited_names
 from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Convergence, Notice, Phase, Verdict
 from mottle.measure.measurement import Curve, Quantity
+from mottle.measure.registry import DEFAULT
 from mottle.report.table import tidy
 from mottle.result import Result
-from mottle.saving.names import file_names
 
 Numbers = tuple[float | None, ...]
 Entries = dict[str, dict[str, Any]]
@@ -71,13 +71,14 @@ class ImageRecord(Struct):
     source: Mapping[str, Any]
     verdict: Verdict = "check"
     readings: tuple[ReadingRecord, ...] = ()
+    measured: tuple[str, ...] = DEFAULT
 
     @classmethod
-    def of(cls, result: Result) -> "ImageRecord":
+    def of(cls, result: Result, files: dict[str, str]) -> "ImageRecord":
         image, run, used = result.image, result.convergence, result.specimen.fields[0].pixels
         return cls(
             name=image.name,
-            files=file_names(image, result.whole),
+            files=files,
             shape=image.shape,
             channel_axis=image.channel_axis,
             spacing=image.spacing,
@@ -92,6 +93,7 @@ class ImageRecord(Struct):
             source=image.metadata,
             verdict=result.verdict,
             readings=tuple(ReadingRecord(r.weight, tuple(r.fractions.tolist())) for r in result.readings),
+            measured=result.measurements,
         )
 
 
@@ -121,9 +123,9 @@ def measurement_entries(quantities: Iterable[Quantity]) -> Entries:
 
 def _parts(quantity: Quantity) -> dict[str, Any]:
     found = quantity.estimate
-    if isinstance(found, Curve):
-        return {str(quantity.position_title): _plain(found.position), "value": _plain(found.value)}
-    return {"value": _plain(found.value), "low": _plain(found.low), "high": _plain(found.high)}
+    parts = {str(quantity.position_title): _plain(found.position)} if isinstance(found, Curve) else {}
+    parts |= {"value": _plain(found.value), "low": _plain(found.low), "high": _plain(found.high)}
+    return parts if found.resolved.all() else parts | {"resolved": found.resolved.tolist()}
 
 
 def _plain(values: np.ndarray) -> Any:

@@ -34,4 +34,5 @@ def command(
             progress=progress,
             **run.keywords(),
         ),
+        also_read=[model / "model.json" if model.is_dir() else model],
     )

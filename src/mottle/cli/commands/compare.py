@@ -1,5 +1,7 @@
 """`mottle compare`."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,14 +10,15 @@ import typer
 from typer import Argument, Option
 
 import mottle
-from mottle.cli.options import Overwrite
+from mottle.cli.options import Measure, Overwrite
 from mottle.core.errors import InputError
 
 if TYPE_CHECKING:
-    from mottle.api.comparison import Comparison
+    from mottle.api.comparison import Comparison, Difference
+    from mottle.core.progress import Progress
+    from mottle.report.table import Row
     from mottle.result import Result
 
-_TABLE = "comparison.csv"
 _PARTS = ("first", "second", "difference")
 
 
@@ -24,10 +27,11 @@ def command(
     other: Annotated[Path | None, Argument(metavar="[DIR]", help="Those of the second, if they are apart.")] = None,
     first: Annotated[str, Option(metavar="NAMES", help="The first specimen's images, as in 'annealed*'.")] = "*",
     second: Annotated[str, Option(metavar="NAMES", help="The second specimen's images.")] = "*",
-    out: Annotated[Path | None, Option("--out", "-o", metavar="DIR", help=f"Also write {_TABLE} there.")] = None,
+    out: Annotated[Path | None, Option("--out", "-o", metavar="DIR", help="Also write the tables there.")] = None,
     overwrite: Overwrite = False,
+    measure: Measure = "default",
 ) -> None:
-    """Give the difference in phase fractions between two specimens.
+    """Give the difference in phase fractions and other measurements between two specimens.
 
     Each image is one field of its specimen. It is best to segment both specimens in one run, so that a label means
     the same in both, and to tell them apart here with --first and --second.
@@ -37,7 +41,8 @@ def command(
     ours, theirs = _named(saved, first), _named(saved if together or other is None else _load(other), second)
     if shared := [result.image.name for result in ours if result in theirs]:
         raise InputError(f"{shared[0]} is in both specimens; give two folders, or choose with --first and --second.")
-    comparison = mottle.compare(ours, theirs)
+    comparison = mottle.compare(ours, theirs, measurements=measure)
+    _measure([result for specimen in comparison.specimens for result in specimen.results])
     if out is not None:
         _write(comparison, out, overwrite)
     _show(comparison, ours, theirs)
@@ -55,30 +60,71 @@ def _named(results: list["Result"], pattern: str) -> list["Result"]:
     return chosen
 
 
+def _measure(fields: list["Result"]) -> None:
+    from mottle.cli.progress import run_job
+    from mottle.core.progress import portion
+
+    def job(progress: "Progress") -> None:
+        for index, result in enumerate(fields):
+            result.quantities(portion(progress, index / len(fields), (index + 1) / len(fields)))
+
+    run_job(job, quiet=False)
+
+
+def _cells(comparison: "Comparison", found: "Difference") -> Iterator[tuple["Row", "Row", "Row", str]]:
+    """Each number of a measurement in the first specimen and the second, their difference, and what that shows."""
+    from mottle.report.table import quantity_rows
+
+    quantities = (replace(found.quantity, estimate=getattr(found, part)) for part in _PARTS)
+    for first, second, gap in zip(*(quantity_rows(None, comparison.phases, [q]) for q in quantities), strict=True):
+        shown = (gap.low or 0) > 0 or (gap.high or 0) < 0
+        yield first, second, gap, ("yes" if shown else "not shown") if found.sampled else "needs more fields"
+
+
 def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]) -> None:
-    from mottle.cli.printout import show_table, show_warnings
-    from mottle.report.notation import interval, percent
+    import numpy as np
+
+    from mottle.cli.printout import show_warnings
+    from mottle.cli.tables import show_table
+    from mottle.report.notation import interval
+
+    def text(row: "Row", scale: float = 1) -> str:
+        return interval(mottle.Estimate(*scale * np.array([[row.value], [row.low], [row.high]], float)), 0)
 
     show_warnings([*ours, *theirs])
     sides = zip(("First", "Second"), (ours, theirs), comparison.audited, strict=True)
     show_table([(side, ", ".join(r.image.name for r in fields) + " (audited)" * by) for side, fields, by in sides])
     typer.echo("\nThe materials' fractions, with 95% intervals")
-    columns = [percent(getattr(comparison, part)) for part in _PARTS]
-    rows = [
-        (phase.name, *(interval(column, row) for column in columns), "yes" if comparison.differs[row] else "not shown")
-        for row, phase in enumerate(comparison.phases)
-    ]
+    rows = [(c[0].phase, *(text(row, 100) for row in c[:3]), c[3]) for c in _cells(comparison, comparison)]
     show_table([("Phase", "First, %", "Second, %", "Second - first, points", "Differs"), *rows])
+    for found in (one for one in comparison.measurements[1:] if one.quantity.main):
+        typer.echo(f"\n{found.quantity.title}" + f", {found.quantity.unit}" * bool(found.quantity.power))
+        rows = [(_place(c[0]), *map(text, c[:3]), c[3]) for c in _cells(comparison, found)]
+        show_table([("Phase", "First", "Second", "Second - first", "Differs"), *rows])
+
+
+def _place(row: "Row") -> str:
+    if row.third_label is not None:
+        return f"{row.label}, {row.other_label} and {row.third_label}"
+    return row.phase if row.axis is None else f"{row.phase}, axis {row.axis}"
 
 
 def _write(comparison: "Comparison", folder: Path, overwrite: bool) -> None:
     from mottle.io.text import write_csv
     from mottle.io.transaction import staged
 
-    rows = [
+    shares = [
         (part, phase.label, phase.name, found.value[row], found.low[row], found.high[row], "1")
         for part, found in ((part, getattr(comparison, part)) for part in _PARTS)
         for row, phase in enumerate(comparison.phases)
     ]
+    keys = ["measurement", "label", "phase", "other_label", "third_label", "axis", "position", "position_unit", "unit"]
+    header = [*keys, *(part + end for part in _PARTS for end in ("", "_low", "_high")), "differs"]
+    rows = (
+        [*(getattr(c[0], key) for key in keys), *(x for row in c[:3] for x in (row.value, row.low, row.high)), c[3]]
+        for found in comparison.measurements
+        for c in _cells(comparison, found)
+    )
     with staged(folder, overwrite) as stage:
-        write_csv(stage / _TABLE, ("measurement", "label", "phase", "value", "low", "high", "unit"), rows)
+        write_csv(stage / "comparison.csv", ("measurement", "label", "phase", "value", "low", "high", "unit"), shares)
+        write_csv(stage / "differences.csv", header, rows)

@@ -53,6 +53,8 @@ def command(
             progress=progress,
             **run.keywords(),
         ),
+        also_read=prior or (),
+        by_position=bool(prior),
     )
 
 

@@ -6,12 +6,12 @@ from typing import Annotated
 from typer import Option
 
 import mottle
-from mottle.cli.options import Inputs, Run
+from mottle.cli.options import Inputs, Outputs
 
 
 def command(
     inputs: Inputs,
-    run: Run,
+    run: Outputs,
     classes: Annotated[int | None, Option(metavar="K", help="How many textures to find, without examples.")] = None,
     textures: Annotated[
         list[Path] | None,
@@ -58,4 +58,5 @@ def command(
             threads=run.threads,
             progress=progress,
         ),
+        also_read=textures or (),
     )

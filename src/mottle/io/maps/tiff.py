@@ -9,9 +9,11 @@ import numpy as np
 import tifffile
 
 from mottle.core.image import Image
+from mottle.core.validation import METRES
 from mottle.io.maps.layers import Map, label_colours
 
 _MOST_CLASSIC_BYTES = 2**32 - 2**26
+_LEAST_STEP = 2**-31  # a resolution is a ratio of two 32-bit numbers
 
 
 def write_tiff(path: Path, content: Map, image: Image) -> None:
@@ -20,14 +22,14 @@ def write_tiff(path: Path, content: Map, image: Image) -> None:
     planes: Iterator[np.ndarray] = (
         plane.astype(content.dtype, order="C", copy=False) for layers in content.slices for plane in layers
     )
-    header: dict[str, Any] = {"axes": "ZCYX"}
+    header: dict[str, Any] = {"axes": "ZCYXS"}  # without S, tifffile takes a single column for it
     if content.limits is not None:
         header |= {"min": content.limits[0], "max": content.limits[1]}
     if content.layers > 1:
         header |= {"mode": "grayscale"} | ({"Ranges": content.limits * content.layers} if content.limits else {})
     if content.names:
         header["Labels"] = list(content.names) * depth
-    shape = (depth, content.layers, rows, columns)
+    shape = (depth, content.layers, rows, columns, 1)
     with warnings.catch_warnings():
         # Beyond 4 GB tifffile does as ImageJ does, and lists only the first plane.
         warnings.filterwarnings("ignore", ".*truncating ImageJ file")
@@ -37,9 +39,9 @@ def write_tiff(path: Path, content: Map, image: Image) -> None:
 
 def write_label_stack(path: Path, stack: np.ndarray, image: Image) -> None:
     """Several label images, (n, *shape), as the compressed frames of a hyperstack; a BigTIFF if they might need it."""
-    frames = stack.reshape(len(stack), *(1, *image.shape)[-3:])
+    frames = stack.reshape(len(stack), *(1, *image.shape)[-3:], 1)
     small = stack.nbytes < _MOST_CLASSIC_BYTES
-    options = _options(image, np.uint8, {"axes": "TZYX"})
+    options = _options(image, np.uint8, {"axes": "TZYXS"})
     tifffile.imwrite(path, frames, imagej=small, bigtiff=not small, compression="packbits", **options)
 
 
@@ -49,8 +51,16 @@ def _options(image: Image, dtype: type, header: dict[str, Any]) -> dict[str, Any
         options = {"photometric": "palette", "colormap": label_colours().T.astype(np.uint16) * 257}
         header |= {"min": 0, "max": 255}
     if image.spacing is not None:
-        *between, height, width = image.spacing
-        options["resolution"] = (1 / width, 1 / height)
-        header |= {"unit": {None: "unit", "um": "micron"}.get(image.unit, image.unit)}
-        header |= {"spacing": between[0]} if between else {}
+        unit, (*between, height, width) = _stored_scale(image.unit, image.spacing)
+        if _LEAST_STEP < min(height, width) <= max(height, width) < 1 / _LEAST_STEP:
+            options["resolution"] = (1 / width, 1 / height)
+            header |= {"unit": {None: "unit", "um": "micron"}.get(unit, unit)}
+            header |= {"spacing": between[0]} if between else {}
     return options | {"dtype": dtype, "metadata": header}
+
+
+def _stored_scale(unit: str | None, spacing: tuple[float, ...]) -> tuple[str | None, tuple[float, ...]]:
+    """A tiny pixel is given in nanometres, so that the resolution tag can hold it."""
+    if unit not in METRES or min(spacing) >= 1e-7:
+        return unit, spacing
+    return "nm", tuple(step * METRES[str(unit)] / METRES["nm"] for step in spacing)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from skimage.measure import block_reduce
@@ -20,12 +21,21 @@ PRECISIONS = np.array([0.05, 0.02, 0.01, 0.005, 0.002, 0.001])
 
 
 def of_specimen(specimen: Specimen) -> Iterator[Quantity]:
-    yield Quantity("fraction", "Fraction", specimen.fractions, share=True)
-    yield Quantity("material_fraction", "Fraction of the material", specimen.material_fractions, share=True)
+    """A specimen pools these itself, with what each field shows of the error of sampling."""
+    shares: dict[str, Any] = {"share": True, "main": True, "pooling": None}
+    yield Quantity("fraction", "Fraction", specimen.fractions, **shares)
+    yield Quantity("material_fraction", "Fraction of the material", specimen.material_fractions, **shares)
     extra = np.stack([specimen.extra_area(precision) for precision in PRECISIONS], axis=1)
     needed, ndim = Curve(extra, extra * np.nan, extra * np.nan, PRECISIONS), specimen.fields[0].ndim
     yield Quantity(
-        "extra_area", "More to image", needed, ndim, "position", position_title="precision", position_power=0
+        "extra_area",
+        "More to image",
+        needed,
+        ndim,
+        "position",
+        position_title="precision",
+        position_power=0,
+        pooling=None,
     )
 
 

@@ -110,9 +110,11 @@ def _connected(measured: Measured, ambiguity: np.ndarray) -> Estimate:
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     particles, percolation = PARTICLES.of(subject)
-    yield Quantity("particle_count", "Particles or pores", particles.count)
-    yield Quantity("mean_diameter", "Mean diameter", particles.mean_diameter, 1)
-    yield Quantity("median_diameter", "Median diameter", particles.median_diameter, 1)
+    whole = np.array([len(sizes) for sizes in particles.diameters])
+    samples = [(sizes, np.ones(len(sizes))) for sizes in particles.diameters]
+    yield Quantity("particle_count", "Particles or pores", particles.count, main=True, pooling="sum")
+    yield Quantity("mean_diameter", "Mean diameter", particles.mean_diameter, 1, weights=whole)
+    yield Quantity("median_diameter", "Median diameter", particles.median_diameter, 1, weights=whole, samples=samples)
     yield Quantity("percolation_probability", "Chance of percolating", percolation.probability, 0, "axis", share=True)
     yield Quantity("connected_share", "Share in spanning regions", percolation.connected, 0, "axis", share=True)
 

@@ -92,6 +92,7 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
             axis,
             share=True,
             position_title="position",
+            pooling=None,
         )
 
 

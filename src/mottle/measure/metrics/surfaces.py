@@ -112,8 +112,8 @@ def _of_totals(totals: Totals) -> Surfaces:
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     found = SURFACES.of(subject)
-    yield Quantity("interface", "Interface", found.interface, subject.ndim - 1, "phase")
-    yield Quantity("specific_surface", "Specific surface", found.specific, -1)
+    yield Quantity("interface", "Interface", found.interface, subject.ndim - 1, "phase", pooling="sum")
+    yield Quantity("specific_surface", "Specific surface", found.specific, -1, main=True)
     yield Quantity("mean_chord_length", "Mean chord", found.chord_lengths, 1, "axis")
 
 

@@ -1,0 +1,35 @@
+"""images.csv: a row for each image, with its verdict and main numbers."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mottle.io.text import write_csv
+from mottle.report.table import quantity_rows
+from mottle.result import Result
+
+
+def write_images(path: Path, results: Sequence[Result], unreadable: Mapping[Path, str]) -> None:
+    """`unreadable` has the files that were left out, each with the cause."""
+    rows = [_row(result) for result in results]
+    rows += [{"file": file.name, "verdict": "unreadable", "warnings": cause} for file, cause in unreadable.items()]
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    write_csv(path, header, ([row.get(name) for name in header] for row in rows))
+
+
+def _row(result: Result) -> dict[str, Any]:
+    """Columns are named by label, since the phases' names are the user's text."""
+    row: dict[str, Any] = {
+        "image": result.image.name,
+        "file": result.image.metadata.get("file"),
+        "verdict": result.verdict,
+        "warnings": " ".join(dict.fromkeys(notice.code for notice in result.warnings)),
+        "pixels": result.specimen.fields[0].pixels,
+        "length_unit": result.image.length_unit,
+        **{f"phase_{phase.label}": phase.name for phase in result.phases},
+    }
+    for cell in quantity_rows(None, result.phases, (quantity for quantity in result.quantities() if quantity.main)):
+        labels = (label for label in (cell.label, cell.other_label, cell.third_label) if label is not None)
+        name = "_".join([cell.measurement, *map(str, labels)]) + ("" if cell.axis is None else f"_axis{cell.axis}")
+        row |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}
+    return row
