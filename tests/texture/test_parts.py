@@ -11,10 +11,10 @@ from mottle.core import pyramid
 from mottle.core.filters import blurred, point_spread
 from mottle.core.validation import as_image
 from mottle.evidence.texture import descent, predictors
-from mottle.evidence.texture.labelling import best_labels
 from mottle.evidence.texture.layers import Filters, Layer
-from mottle.evidence.texture.plain import PlainModel
-from mottle.evidence.texture.scene import Scene
+from mottle.evidence.texture.minimiser import best_labels
+from mottle.evidence.texture.plain import Fields
+from mottle.evidence.texture.stack import Stack
 from mottle.gmrf import GMRF
 
 quick = settings(derandomize=True, max_examples=25, deadline=None)
@@ -110,11 +110,11 @@ def test_best_labels_reach_the_least_energy_of_full_enumeration():
 def test_plain_costs_are_the_conditionals_of_the_derived_fields(level):
     fields = [GMRF(own.theta, [[2 + k, 0.5], [0.5, 1]], [k, 3]) for k, own in enumerate(FIELDS)]
     image = as_image(fields[0].sample((64, 64), rng=0), channel_axis=0)
-    model = PlainModel.of(fields, [image])
+    model = Fields(fields).suited_to([image])
     coarse = pyramid.binned(image.data, (2**level,) * 2) / 4**level
     derived = [own.coarsen(level, 2, averaging=True) for own in fields]
     expected = -np.array([own.log_conditionals(coarse) for own in derived]) / 2
-    found = model.energy(Scene(image, model.view), level).costs
+    found = model.energy(Stack(image, model.view), level).costs
     assert found[:, 1:-1, 1:-1] == pytest.approx(np.minimum(expected - expected.min(0), 3)[:, 1:-1, 1:-1], abs=2e-3)
 
 
@@ -122,8 +122,8 @@ def test_only_doubtful_pixels_are_revisited():
     fields = [GMRF(own.theta, own.variance * 9**k) for k, own in enumerate(FIELDS)]
     data, truth = mosaic((256, 256), fields)
     image = as_image(data)
-    model = PlainModel.of(fields, [image])
-    found = descent.descend(Scene(image, model.view), model, 2)
+    model = Fields(fields).suited_to([image])
+    found = descent.descend(Stack(image, model.view), model, 2)
     assert found.free.mean() < 0.3
     assert np.mean(found.labels != truth) < 0.01
     wrong = found.labels != truth

@@ -8,7 +8,6 @@ from mosaics import FIELDS, error, matched_error, mosaic, strokes
 from typer.testing import CliRunner
 
 import mottle
-from mottle.api.texture import apply_textures
 from mottle.cli import build
 
 IMAGE, TRUTH = mosaic()
@@ -21,12 +20,12 @@ def trained(method):
 
 
 def stored(method):
-    return json.loads(json.dumps(trained(method).model, allow_nan=False))
+    return json.loads(json.dumps(dict(trained(method).model), allow_nan=False))
 
 
 @pytest.mark.parametrize("method", ["rich", "gmrf"])
 def test_a_stored_model_gives_new_images_the_same_labels(method):
-    same, other = apply_textures(stored(method), [IMAGE, OTHER], rng=0)
+    same, other = mottle.apply_jointly(stored(method), [IMAGE, OTHER], rng=0)
     assert np.mean(same.labels != trained(method).labels) < 0.005
     names = np.array([np.bincount(same.labels[k == TRUTH]).argmax() for k in range(3)])
     assert np.mean(other.labels != names[OTHER_TRUTH]) < 0.06
@@ -34,19 +33,19 @@ def test_a_stored_model_gives_new_images_the_same_labels(method):
 
 @pytest.mark.parametrize(("size", "warned"), [(1000, False), (2000, True)])
 def test_another_pixel_size_is_pointed_out(size, warned):
-    (result,) = apply_textures(stored("rich"), [mottle.Image(OTHER, spacing=(size, size), unit="nm")], rng=0)
+    (result,) = mottle.apply_jointly(stored("rich"), [mottle.Image(OTHER, spacing=(size, size), unit="nm")], rng=0)
     assert any(notice.code == "other-pixel-size" for notice in result.warnings) == warned
 
 
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (["kind"], "intensity", "not a model of textures"),
-        (["format"], 2, "format 2"),
-        (["ndim"], 3, "3 spatial axes"),
+        (["kind"], "weave", "no model"),
+        (["ndim"], 3, "damaged"),
+        (["levels"], 99, "damaged"),
         (["order"], [0, 0, 1], "damaged"),
         (["labels"], [1, 1, 2], "damaged"),
-        (["parameters"], {}, "lacks 'units'"),
+        (["parameters"], {}, "no entry 'units'"),
         (["parameters", "design", "offsets", 0, 0], [0, 9], "out of range"),
         (["parameters", "design", "base"], 40, "damaged"),
         (["parameters", "blocks", 1], [3, 3], "halve"),
@@ -61,7 +60,7 @@ def test_a_wrong_or_damaged_model_is_refused(path, value, cause):
         part = part[key]
     part[path[-1]] = value
     with pytest.raises(mottle.InputError, match=cause):
-        apply_textures(model, [OTHER])
+        mottle.apply_jointly(model, [OTHER])
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def test_the_rich_model_sees_what_a_gaussian_field_cannot():
 
 def test_scale_finds_coarse_textures_under_fine_noise():
     small, truth = mosaic((96, 96), [ACROSS, DOWN])
-    image, truth = (own.repeat(4, 0).repeat(4, 1) for own in (small, truth))
+    image, truth = (part.repeat(4, 0).repeat(4, 1) for part in (small, truth))
     image += np.random.default_rng(0).normal(size=image.shape)
     assert matched_error(segment(image, classes=2, scale=4).labels, truth) < 0.04
 
@@ -214,6 +214,12 @@ def test_a_seed_gives_one_result_on_any_number_of_threads():
     assert not np.array_equal(first.draws, segment(classes=3, rng=6).draws)
 
 
+def test_textures_take_names_that_their_model_keeps():
+    result = segment(scribbles=PAINT, names=["across", "down", "slanted"])
+    assert [phase.name for phase in mottle.apply(result, IMAGE, rng=0).phases] == ["across", "down", "slanted"]
+    assert segment(scribbles=PAINT).phases[1].name == "texture 2"
+
+
 def test_progress_rises():
     done = []
     segment(classes=3, progress=lambda stage, share: done.append(share))
@@ -226,11 +232,13 @@ def test_progress_rises():
     [
         ({}, "Say what to look for"),
         ({"classes": 1}, "from 2 to 32"),
-        ({"classes": 2, "scribbles": PAINT}, "examples of 3"),
+        ({"classes": 2, "scribbles": PAINT}, "value 3, but there are only 2"),
+        ({"classes": 4, "scribbles": PAINT}, "examples of 3"),
+        ({"classes": 3, "names": ["a", "b"]}, "unclear"),
         ({"scribbles": PAINT, "textures": FIELDS}, "not both"),
         ({"scribbles": PAINT == 1}, "hold 1"),
         ({"scribbles": PAINT[1:]}, "shape"),
-        ({"scribbles": PAINT, "mask": TRUTH != 2}, "class 3 lies outside"),
+        ({"scribbles": PAINT, "mask": TRUTH != 2}, "value 3 lies outside"),
         ({"textures": [ACROSS]}, "list of 2"),
         ({"textures": [ACROSS, GMRF({(0, 0, 1): 0.1})]}, "Texture 2 has 3 spatial axes"),
         ({"textures": [IMAGE, IMAGE[:9, :9]]}, "Texture 2 has 81 usable"),

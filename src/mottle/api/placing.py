@@ -82,9 +82,9 @@ class Running:
     rng: validation.Seed
     threads: int | None
     progress: bool | Progress
-    memory: int | str | None
-    scheduler: Any
-    workspace: Folder | None
+    memory: int | str | None = None
+    scheduler: Any = None
+    workspace: Folder | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.options, Options):

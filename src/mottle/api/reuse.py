@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from mottle.api.intensity import apply_intensities
 from mottle.api.placing import Folder, Given, Pixels, Running
+from mottle.api.texture import apply_textures
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress
 from mottle.evidence.options import Options
 from mottle.io import read_json
+from mottle.pipeline.model import FORMAT, Model
 from mottle.result import Result
 
 Source = Result | Mapping[str, Any] | str | PathLike[str]
@@ -47,15 +49,9 @@ def apply_jointly(
     mapping, given = _mapping(model), Given.of(images, mask, spacing, channel_axis, memory)
     running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
     if mapping.get("kind") == "texture":
-        from mottle.api.texture import apply_textures
-
         if options not in (None, Options()):
             raise InputError("A model of textures takes no options.")
-        if memory is not None or scheduler is not None:
-            running.blocking(given, None, "Textures cannot run in blocks; apply the model to smaller parts")
-        return apply_textures(
-            mapping, given.images, mask=given.masks, spacing=spacing, rng=rng, threads=threads, progress=progress
-        )
+        return apply_textures(Model.from_mapping(mapping), given, running)
     if mapping.get("kind") != "intensity":
         raise InputError("This is no model from `segment` or `segment_texture`; those are saved as model.json.")
     if isinstance(options, Options) and (options.blur, options.noise, options.smoothness) != (None, None, None):
@@ -71,5 +67,5 @@ def _mapping(model: Source) -> Mapping[str, Any]:
     if not isinstance(model, str | PathLike):
         raise InputError(f"The model must be a result, its model or a path, not {type(model).__name__}.")
     path = Path(model)
-    stored = read_json(path / "model.json" if path.is_dir() else path)
+    stored = read_json(path / "model.json" if path.is_dir() else path, FORMAT)
     return {name: value for name, value in stored.items() if name != "format"}

@@ -1,44 +1,81 @@
 """Segmentation by texture."""
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
-from mottle.api.placing import Given
+from mottle.api.placing import Given, Pixels, Running
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
-from mottle.core.progress import Progress, portion, reporting
-from mottle.engine import Workers
-from mottle.evidence.texture.examples import Examples, check_size
-from mottle.evidence.texture.learning import Options, learn
-from mottle.evidence.texture.model import MAX_LEVELS, Model
-from mottle.evidence.texture.notices import notices_of
-from mottle.evidence.texture.scene import MAX_COMPONENTS, Scene
-from mottle.evidence.texture.segmenting import GreyLevels, Segmentation, segment_scene
-from mottle.evidence.texture.stored import Fitted
+from mottle.core.progress import Progress, portion
+from mottle.core.standard import MAX_COMPONENTS
+from mottle.evidence.guidance import Guidance, check_guidance
+from mottle.evidence.options import Options
+from mottle.evidence.texture.energy import MAX_LEVELS
+from mottle.evidence.texture.examples import Examples, check_size, checked_textures
+from mottle.evidence.texture.learner import Learner
 from mottle.gmrf import GMRF
 from mottle.io.limits import available_memory, size_text
+from mottle.pipeline.model import Model
+from mottle.pipeline.preparation import prepare
 from mottle.result import Result
-from mottle.segmentation.preparing import without_padding
 
 _SCALES = (1, 2, 4, 8, 16)
+# A smooth texture round the others is no air. The chains only move borders, so two tell enough.
+_OPTIONS = Options(surroundings=False, chains=2)
 
 
 def segment_texture(
-    image: ArrayLike | Image,
+    image: Pixels,
     classes: int | None = None,
     *,
-    mask: ArrayLike | None = None,
+    mask: Pixels | None = None,
     scribbles: ArrayLike | None = None,
-    **options: Any,
+    textures: Sequence[GMRF | ArrayLike | Image] | None = None,
+    names: Sequence[str] | None = None,
+    method: str | None = None,
+    levels: int | None = None,
+    scale: int = 1,
+    spacing: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    rng: validation.Seed = None,
+    threads: int | None = None,
+    progress: bool | Progress = False,
 ) -> Result:
-    """Separate the regions of one image that differ in texture. The keywords are those of `segment_texture_jointly`.
+    """Separate the regions of an image that differ in texture. Give one of `classes`, `scribbles` and `textures`.
+
+    Parameters
+    ----------
+    image : array, Image or path
+        2D or 3D.
+    classes : int, optional
+        How many textures to find. They are labelled by rising mean, then by rising variance.
+    mask : array of bool or path, optional
+        True where a pixel is to be used.
+    scribbles : array of int, optional
+        0 where unpainted, and k where a pixel is known to have label k.
+    textures : list, optional
+        A `GMRF` or a sample image for each class. They are labelled 1, 2, ... in this order.
+    names : sequence of str, optional
+        One for each texture, in the order of the labels.
+    method : {"rich", "gmrf"}, optional
+        "gmrf" is the plain method of Krishnamachari and Chellappa: one Gaussian field for each class. It is the
+        default when `textures` are all fields, and "rich" is otherwise.
+    levels : int, optional
+        How many times the lattice of labels is halved before labelling starts. 0 works at one resolution.
+    scale : {1, 2, 4, 8, 16}
+        Look at textures this many times coarser than usual, ignoring finer detail. Not for "gmrf".
+    spacing, channel_axis, rng, threads, progress
+        As for `segment`.
+
+    Returns
+    -------
+    Result
 
     Examples
     --------
@@ -48,16 +85,18 @@ def segment_texture(
     >>> segment_texture(image, classes=2, rng=0).fractions.value.round(1)
     array([0.5, 0.5])
     """
-    return segment_texture_jointly([image], classes, mask=[mask], scribbles=[scribbles], **options)[0]
+    given, running = Given.of([image], [mask], spacing, channel_axis, None), Running(_OPTIONS, rng, threads, progress)
+    return _segment(given, running, classes, [scribbles], textures, names, method, levels, scale)[0]
 
 
 def segment_texture_jointly(
-    images: Sequence[ArrayLike | Image],
+    images: Sequence[Pixels],
     classes: int | None = None,
     *,
-    mask: Sequence[ArrayLike | None] | None = None,
+    mask: Sequence[Pixels | None] | None = None,
     scribbles: Sequence[ArrayLike | None] | None = None,
     textures: Sequence[GMRF | ArrayLike | Image] | None = None,
+    names: Sequence[str] | None = None,
     method: str | None = None,
     levels: int | None = None,
     scale: int = 1,
@@ -67,79 +106,78 @@ def segment_texture_jointly(
     threads: int | None = None,
     progress: bool | Progress = False,
 ) -> list[Result]:
-    """Segment images that share their textures. Give one of `classes`, `scribbles` and `textures`.
+    """Segment images that share their textures, so that a label means the same texture in all of them.
 
     Parameters
     ----------
-    classes : int, optional
-        How many textures to find. They are labelled by rising mean, then by rising variance.
+    images : list of arrays, Images or paths
     mask, scribbles : list, optional
-        An entry, perhaps None, for each image. Scribbles are 0 where unpainted, and k for label k.
-    textures : list, optional
-        A `GMRF` or a sample image for each class. They are labelled 1, 2, ... in this order.
-    method : {"rich", "gmrf"}, optional
-        "gmrf" is the plain method of Krishnamachari and Chellappa: one Gaussian field for each class. It is the
-        default when `textures` are all fields, and "rich" is otherwise.
-    levels : int, optional
-        How many times the lattice of labels is halved before labelling starts. 0 works at one resolution.
-    scale : {1, 2, 4, 8, 16}
-        Look at textures this many times coarser than usual, ignoring finer detail. Not for "gmrf".
+        An entry, perhaps None, for each image.
+    classes, textures, names, method, levels, scale, spacing, channel_axis, rng, threads, progress
+        As for `segment_texture`.
 
     Returns
     -------
     list of Result
         One for each image.
     """
-    checked, seed = _checked(images, mask, spacing, channel_axis), validation.seed_of(rng)
-    examples = Examples.of(checked, classes, scribbles, textures, channel_axis)
-    options, generator = _options(checked, examples, method, levels, scale), np.random.default_rng(seed)
-    _check_memory(checked, len(examples.labels))
-    checked = [_unpadded(image, own) for image, own in zip(checked, examples.painted, strict=True)]
-    # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
-    with (
-        Workers(validation.thread_count(threads)) as workers,
-        reporting(progress) as report,
-        threadpool_limits(1, "blas"),
-    ):
-        model, scenes = learn(checked, examples, options, generator, portion(report, 0, 0.5))
-        top = min(model.top if options.levels is None else options.levels, len(model.view.pyramid.blocks) - 1)
-        found = _segment(scenes, model, top, generator, workers, portion(report, 0.5, 1))
-    grey = GreyLevels.of(checked, found, len(examples.labels))
-    order = grey.order() if examples.source == "number" else range(len(examples.labels))
-    fitted = Fitted(model, options.method, examples.source, top, order, examples.labels)
-    settings = {"seed": seed, "classes": len(order), "method": options.method, "levels": top, "scale": options.scale}
-    return _results(checked, found, grey, fitted, fitted.to_mapping(checked[0]), settings)
+    given, running = Given.of(images, mask, spacing, channel_axis, None), Running(_OPTIONS, rng, threads, progress)
+    return _segment(given, running, classes, scribbles, textures, names, method, levels, scale)
 
 
-def apply_textures(
-    model: Mapping[str, Any],
-    images: Sequence[ArrayLike | Image],
-    *,
-    mask: Sequence[ArrayLike | None] | None = None,
-    spacing: ArrayLike | None = None,
-    channel_axis: int | None = None,
-    rng: validation.Seed = None,
-    threads: int | None = None,
-    progress: bool | Progress = False,
+def apply_textures(model: Model, given: Given, running: Running) -> list[Result]:
+    """`mottle.apply` for a model of textures."""
+    model.check_suits(given.specimen())
+    if running.memory is not None or running.scheduler is not None:
+        running.blocking(given, None, "Textures cannot run in blocks; apply the model to smaller parts")
+    _check_memory(given.images, len(model.labels))
+    with replace(running, options=_OPTIONS).in_memory() as run:
+        return [Result(**found) for found in run.results(model, [prepare(x, _OPTIONS) for x in given.in_memory()])]
+
+
+def _segment(
+    given: Given, running: Running, classes: Any, scribbles: Any, textures: Any, names: Any, *settings: Any
 ) -> list[Result]:
-    """Segment new images with the `model` of an earlier result, which is not refitted."""
-    checked, seed = _checked(images, mask, spacing, channel_axis), validation.seed_of(rng)
-    fitted = Fitted.from_mapping(model, checked)
-    check_size(checked, "The image")
-    _check_memory(checked, len(fitted.labels))
-    checked = [without_padding(image) for image in checked]
-    scenes = [Scene(image, fitted.model.view) for image in checked]
-    with (
-        Workers(validation.thread_count(threads)) as workers,
-        reporting(progress) as report,
-        threadpool_limits(1, "blas"),
-    ):
-        found = _segment(scenes, fitted.model, fitted.levels, np.random.default_rng(seed), workers, report)
-    grey = GreyLevels.of(checked, found, len(fitted.labels))
-    return _results(checked, found, grey, fitted, model, {"seed": seed, "applied": True})
+    _check_memory(given.images, 2)  # before a lazy volume is read
+    images = given.in_memory()
+    check_size(images, "The image")
+    samples = [] if textures is None else checked_textures(textures, images[0], images[0].channel_axis)
+    guidance = _guidance(images, classes, scribbles, len(samples), names)
+    labels = guidance.labels or tuple(range(1, (guidance.phases or 0) + 1))
+    _check_memory(images, len(labels))
+    prepared = [prepare(image, _OPTIONS, paint) for image, paint in zip(images, guidance.painted, strict=True)]
+    examples = Examples(len(labels), [entry.tile.painted for entry in prepared], samples)
+    seen = [entry.tile.image for entry in prepared]
+    method, levels, scale = _settings(seen, examples, *settings)
+    with running.in_memory() as run:
+        rng, report = np.random.default_rng(run.seed), run.progress
+        evidence = Learner(seen, examples, levels, scale, rng, portion(report, 0, 0.5)).evidence(method)
+        model = Model(
+            evidence=evidence,
+            labels=labels,
+            names=guidance.names or tuple(f"texture {label}" for label in labels),
+            description=evidence.description(),
+            spacing=seen[0].spacing,
+            unit=seen[0].unit,
+        )
+        results = replace(run, progress=portion(report, 0.5, 1)).results(model, prepared)
+    chosen = {"seed": run.seed, "classes": len(labels), "method": method, "levels": model["levels"], "scale": scale}
+    return [replace(Result(**fields), settings=chosen) for fields in results]
 
 
-def _options(images: Sequence[Image], examples: Examples, method: Any, levels: Any, scale: Any) -> Options:
+def _guidance(images: Sequence[Image], classes: Any, scribbles: Any, samples: int, names: Any) -> Guidance:
+    classes = None if classes is None else validation.whole_number(classes, "classes", 2, validation.MAX_PHASES)
+    guidance = check_guidance(images, classes or samples or None, scribbles, None, None, names)
+    if (painted := len(guidance.painted_rows)) and samples:
+        raise InputError("Give either scribbles or textures, not both.")
+    if guidance.phases is None:
+        raise InputError("Say what to look for: the number of classes, scribbles, or sample textures.")
+    if (shown := painted or samples) not in (0, guidance.phases):
+        raise InputError(f"There are {guidance.phases} classes, but examples of {shown}; give one of each.")
+    return guidance
+
+
+def _settings(images: Sequence[Image], examples: Examples, method: Any, levels: Any, scale: Any) -> tuple[Any, ...]:
     if method is None:
         method = "gmrf" if examples.source == "fields" and scale == 1 else "rich"
     if method not in ("rich", "gmrf"):
@@ -150,69 +188,15 @@ def _options(images: Sequence[Image], examples: Examples, method: Any, levels: A
         raise InputError(f"The image is too small for scale {scale}, which needs two sides of {32 * scale} or more.")
     if scale > 1 and method == "gmrf":
         raise InputError("The method 'gmrf' has no scale: its fields describe single pixels.")
-    return Options(method, None if levels is None else validation.whole_number(levels, "levels", 0, MAX_LEVELS), scale)
-
-
-def _unpadded(image: Image, painted: np.ndarray | None) -> Image:
-    """A flat region at the border is padding, unless the user has painted it."""
-    found = without_padding(image)
-    return image if painted is not None and painted[found.mask != image.mask].any() else found
-
-
-def _checked(images: Any, mask: Any, spacing: ArrayLike | None, channel_axis: int | None) -> list[Image]:
-    """A lazy volume is read only if the fewest classes would fit."""
-    given = Given.of(images, mask, spacing, channel_axis, None)
-    _check_memory(given.images, 2)
-    return given.in_memory()
+    return method, None if levels is None else validation.whole_number(levels, "levels", 0, MAX_LEVELS), scale
 
 
 def _check_memory(images: Sequence[Image], classes: int) -> None:
-    """Every image's features and results are held at once; the images are labelled one at a time."""
-    sizes, channels = [math.prod(image.shape) for image in images], images[0].channel_count
-    needed = sum(sizes) * (20 + 4 * classes + 30 * min(channels, MAX_COMPONENTS)) + max(sizes) * (30 + 16 * classes)
+    """Every image's features, evidence and results are held at once."""
+    pixels = sum(math.prod(image.shape) for image in images)
+    needed = pixels * (50 + 20 * classes + 30 * min(images[0].channel_count, MAX_COMPONENTS))
     if needed > (free := available_memory()):
         raise InputError(
             f"Segmenting by texture needs about {size_text(needed)} of memory, and {size_text(free)} is free; "
             "it cannot run in blocks, so crop the images, or learn from some and apply the model to the rest."
         )
-
-
-def _segment(
-    scenes: list[Scene], model: Model, top: int, rng: np.random.Generator, workers: Workers, progress: Progress
-) -> list[Segmentation]:
-    """Empties `scenes`, so that each one's arrays are freed in turn."""
-    edges = np.linspace(0, 1, len(scenes) + 1).tolist()
-    return [
-        segment_scene(scenes.pop(0), model, top, rng, workers, portion(progress, *span)) for span in pairwise(edges)
-    ]
-
-
-def _results(
-    images: Sequence[Image],
-    found: Sequence[Segmentation],
-    grey: GreyLevels,
-    fitted: Fitted,
-    mapping: Mapping[str, Any],
-    settings: Mapping[str, Any],
-) -> list[Result]:
-    cell = fitted.model.cell
-    phases = tuple(grey.phase(k, label, cell) for k, label in zip(fitted.order, fitted.labels, strict=True))
-    results = []
-    for image, own in zip(images, found, strict=True):
-        own = own.arranged(fitted.order, fitted.labels)
-        fractions = own.fractions(fitted.labels, cell)
-        results.append(
-            Result(
-                image=image,
-                labels=own.classes,
-                probabilities=own.probabilities,
-                phases=phases,
-                fractions=fractions,
-                draws=own.draws,
-                convergence=own.convergence,
-                model=mapping,
-                settings=settings,
-                warnings=tuple(notices_of(image, own, fitted.labels, fractions, mapping)),
-            )
-        )
-    return results

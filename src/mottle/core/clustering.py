@@ -47,3 +47,11 @@ def most_probable(scores: np.ndarray) -> np.ndarray:
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
     """(K, *shape) float32: 1 where a site has the row's label."""
     return (labels == np.arange(classes, dtype=labels.dtype).reshape(-1, *[1] * labels.ndim)).astype(np.float32)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Probabilities from log weights along the first axis, with one temporary where SciPy's has three."""
+    weights = scores - scores.max(0)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(0)
+    return weights

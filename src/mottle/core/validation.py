@@ -132,6 +132,16 @@ def pixel_size_notices(image: Image, model: Mapping[str, Any]) -> tuple[Notice, 
     return (Notice("other-pixel-size", "This image's pixel size is not the one that the model was learned at."),)
 
 
+def stored_array(values: Any, *shape: int) -> np.ndarray:
+    """An entry of a stored model as finite numbers of this shape, in which -1 is any length."""
+    array = np.array(values, float)
+    if array.ndim != len(shape) or any(want not in (-1, got) for want, got in zip(shape, array.shape, strict=True)):
+        raise ValueError(f"an array has shape {array.shape}, which does not fit the rest.")
+    if not np.isfinite(array).all():
+        raise ValueError("an array holds something other than finite numbers.")
+    return array
+
+
 def _spatial(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     array = numeric(values.data if isinstance(values, Image) else values, name)
     if array.shape != shape:

@@ -103,6 +103,7 @@ class Observation:
     # The warning that is due if more than `tolerated_error` of the pixels are probably wrong.
     caveat: Notice | None = None
     tolerated_error: float = 0.05
+    notices: tuple[Notice, ...] = ()  # what only the tile shows
     marks: Mapping[str, np.ndarray] = field(default_factory=dict)  # pixels to name, by their code in `marks.NOTICES`
     grey_levels: GreyLevels | None = None  # by default they are measured on the labels
     # Both must be picklable. The first is `Result.instrument`. The second images a known structure, given as each

@@ -17,6 +17,7 @@ from mottle.evidence.protocol import Evidence
 # Each is imported when a model of its kind is first read.
 KINDS = {
     "intensity": "mottle.evidence.grey.evidence:GreyEvidence",
+    "texture": "mottle.evidence.texture.evidence:TextureEvidence",
 }
 FORMAT = 2
 

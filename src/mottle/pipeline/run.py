@@ -58,6 +58,7 @@ class CalibratedModel:
     ) -> Iterator[Notice]:
         """All that bear on the verdict. `error` is the share of pixels that are probably wrong."""
         yield from (*self.model.warnings, *self.calibrations[0].notices, *pixel_size_notices(image, self.model))
+        yield from seen.notices
         rivals = list(verdict.rival_notices(readings, self.model.names))
         yield from rivals
         yield from verdict.doubt_notices(error, seen.tolerated_error, seen.caveat, None if rivals else fractions)

@@ -21,6 +21,7 @@ from mottle.io.text import read_json
 from mottle.io.transaction import SEAL, recover
 from mottle.measure.registry import MEASUREMENTS
 from mottle.measure.rehearsal import Rehearsal
+from mottle.pipeline.model import FORMAT as MODEL_FORMAT
 from mottle.result import Result
 from mottle.saving.audits import attach_audits
 from mottle.saving.summary import ImageRecord, SummaryRecord
@@ -45,7 +46,7 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
     recover(folder)
     if not (folder / SEAL).is_file():
         raise InputError(f"{folder} holds no saved result: it has no {SEAL}.")
-    summary, model = read_json(folder / SEAL), read_json(folder / "model.json")
+    summary, model = read_json(folder / SEAL), read_json(folder / "model.json", MODEL_FORMAT)
     del model["format"]
     with refusing(folder, "saved result"):
         records = msgspec.convert(summary, SummaryRecord).images

@@ -22,6 +22,7 @@ def command(
             help="A sample image of one texture, or a Gauss-Markov field as .json. Give one for each class.",
         ),
     ] = None,
+    names: Annotated[str | None, Option(metavar="A,B,...", help="The names of the textures.")] = None,
     method: Annotated[
         str | None, Option(metavar="rich|gmrf", help="gmrf is one Gaussian field a class.  [default: rich]")
     ] = None,
@@ -51,6 +52,7 @@ def command(
             mask=opened.masks,
             scribbles=opened.scribbles,
             textures=[read(path) for path in textures] if textures else None,
+            names=None if names is None else [name.strip() for name in names.split(",")],
             method=method,
             levels=levels,
             scale=scale,

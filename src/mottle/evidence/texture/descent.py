@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.core.filters import blurred
-from mottle.evidence.texture.labelling import best_labels, borders
-from mottle.evidence.texture.model import Energy, Model
-from mottle.evidence.texture.scene import Scene
+from mottle.evidence.texture.energy import Energy, TextureModel
+from mottle.evidence.texture.minimiser import best_labels, borders
+from mottle.evidence.texture.stack import Stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,27 +19,27 @@ class Labelling:
     free: np.ndarray
 
 
-def label_level(scene: Scene, model: Model, level: int, above: Labelling | None = None) -> Labelling:
+def label_level(stack: Stack, model: TextureModel, level: int, above: Labelling | None = None) -> Labelling:
     """The best labels at one level. Given those of the level `above`, only the doubtful ones are revisited."""
-    inside, pins, energy = scene.share(level) > 0, scene.pins(level), model.energy(scene, level)
+    inside, pins, energy = stack.share(level) > 0, stack.pins(level), model.energy(stack, level)
     labels, free = np.zeros(inside.shape, np.uint8), inside & (pins == 0)
     if above is not None:
-        labels, doubt = scene.moved(above.labels, level + 1, level), borders(above.labels, scene.share(level + 1) > 0)
+        labels, doubt = stack.moved(above.labels, level + 1, level), borders(above.labels, stack.share(level + 1) > 0)
         if model.rechecks:
-            free &= scene.moved(doubt, level + 1, level) | _unsure(labels, energy)
+            free &= stack.moved(doubt, level + 1, level) | _unsure(labels, energy)
         else:
-            doubt |= _unsure(above.labels, above.energy) & (above.free | (scene.pins(level + 1) > 0))
-            free &= scene.moved(doubt, level + 1, level)
+            doubt |= _unsure(above.labels, above.energy) & (above.free | (stack.pins(level + 1) > 0))
+            free &= stack.moved(doubt, level + 1, level)
     labels = np.where(pins > 0, pins - np.uint8(1), labels)
-    betas = energy.smoothness * scene.pyramid.faces(level)
+    betas = energy.smoothness * stack.pyramid.faces(level)
     return Labelling(best_labels(energy.costs, betas, inside, free, labels), energy, free)
 
 
-def descend(scene: Scene, model: Model, top: int) -> Labelling:
+def descend(stack: Stack, model: TextureModel, top: int) -> Labelling:
     """The labels of the pixels, starting from level `top`."""
-    found = label_level(scene, model, top)
+    found = label_level(stack, model, top)
     for level in reversed(range(top)):
-        found = label_level(scene, model, level, found)
+        found = label_level(stack, model, level, found)
     return found
 
 

@@ -54,8 +54,8 @@ class Design:
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any], pyramid: Pyramid) -> "Design":
         ndim = len(pyramid.spacing)
-        offsets = tuple(as_array(offsets_of(list(own), ndim), ndim) for own in mapping["offsets"])
-        if not offsets or max(np.abs(own).max(initial=0) for own in offsets) > REACH:
+        offsets = tuple(as_array(offsets_of(list(lags), ndim), ndim) for lags in mapping["offsets"])
+        if not offsets or max(np.abs(lags).max(initial=0) for lags in offsets) > REACH:
             raise ValueError("its neighbourhoods are out of range.")
         base = whole_number(mapping["base"], "Its first level", 0, len(pyramid.blocks) - 1 - len(offsets))
         return cls(base, base + len(offsets), offsets)

@@ -5,9 +5,9 @@ import numpy as np
 from mottle.core.clustering import k_means, one_hot, squared_distances
 from mottle.core.progress import Progress, portion
 from mottle.evidence.texture.discriminant import SPARE_AXES, WINDOW
-from mottle.evidence.texture.labelling import contacts
-from mottle.evidence.texture.model import smoothness_for
-from mottle.evidence.texture.training import Labels, Trainer
+from mottle.evidence.texture.energy import smoothness_for
+from mottle.evidence.texture.minimiser import contacts
+from mottle.evidence.texture.trainer import Labels, Trainer
 
 _TRIES = 3
 _SURPLUS = 3
@@ -20,7 +20,7 @@ def discover(trainer: Trainer, classes: int, progress: Progress) -> tuple[Labels
     """The cells' labels and the number of classes found, which is at most `classes`."""
     tries = _TRIES if len(trainer.cells.weights) <= _CLUSTERED_CELLS else 1
     found = [_search(trainer, classes, portion(progress, n / tries, (n + 1) / tries)) for n in range(tries)]
-    return min(found, key=lambda own: _misfit(trainer, *own))
+    return min(found, key=lambda trial: _misfit(trainer, *trial))
 
 
 def _misfit(trainer: Trainer, labels: Labels, count: int) -> float:
@@ -38,7 +38,7 @@ def _search(trainer: Trainer, classes: int, progress: Progress) -> tuple[Labels,
         labels, count = _relabelled(trainer, labels, count, classes, predicting=False)
     while pair := _cheapest_merge(trainer, labels, count) if count > classes else _alike(trainer, labels, count):
         progress("Finding the textures", 1 - count / (_SURPLUS * classes))
-        labels, count = _compact(trainer, [np.where(own == pair[1], np.uint8(pair[0]), own) for own in labels])
+        labels, count = _compact(trainer, [np.where(grid == pair[1], np.uint8(pair[0]), grid) for grid in labels])
         labels, count = _relabelled(trainer, labels, count, classes, predicting=count <= classes + 2)
     return labels, count
 
@@ -46,7 +46,7 @@ def _search(trainer: Trainer, classes: int, progress: Progress) -> tuple[Labels,
 def _alike(trainer: Trainer, labels: Labels, count: int) -> tuple[int, int] | None:
     """Two classes whose predictors differ no more than chance would make them, if there are any."""
     model, cells = trainer.from_labels(labels, count), trainer.cells
-    scores = cells.gather([model.likelihoods(scene) for scene in trainer.scenes])
+    scores = cells.gather([model.likelihoods(stack) for stack in trainer.stacks])
     members = one_hot(cells.gather(labels), count)
     sizes = members.sum(1, dtype=float)
     means = members.astype(float) @ scores.T / sizes[:, None]
@@ -76,8 +76,8 @@ def _cheapest_merge(trainer: Trainer, labels: Labels, count: int) -> tuple[int, 
 
 def _border_costs(trainer: Trainer, labels: Labels, count: int) -> np.ndarray:
     """What the border between each two classes costs, (K, K)."""
-    shares, faces = trainer.cells.shares, trainer.scenes[0].pyramid.faces(trainer.design.top)
-    touching = np.sum([contacts(own, share > 0, count) for own, share in zip(labels, shares, strict=True)], axis=0)
+    shares, faces = trainer.cells.shares, trainer.stacks[0].pyramid.faces(trainer.design.top)
+    touching = np.sum([contacts(grid, share > 0, count) for grid, share in zip(labels, shares, strict=True)], axis=0)
     return _BORDER_WEIGHT * smoothness_for(np.inf, shares[0].shape) * np.tensordot(faces, touching, 1)
 
 

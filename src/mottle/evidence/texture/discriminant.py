@@ -15,7 +15,7 @@ from mottle.core.filters import LocalMean
 from mottle.core.lattice import pair_slices
 from mottle.evidence.texture.design import Design
 from mottle.evidence.texture.features import cover_of, features_of
-from mottle.evidence.texture.scene import Scene
+from mottle.evidence.texture.stack import Stack
 
 # How many independent cells the local mean amounts to: those of a Gaussian window of sd 1 in 2D.
 WINDOW = 4 * np.pi
@@ -59,13 +59,13 @@ class Classes:
         return ((white[:, None] - white[:, :, None]) ** 2).sum(0)
 
 
-class Cells:
-    """The features of all the cells of some scenes, side by side."""
+class CellTable:
+    """The features of all the cells of some stacks, side by side."""
 
-    def __init__(self, scenes: Sequence[Scene], design: Design) -> None:
-        self.shares = [cover_of(scene, design) for scene in scenes]
+    def __init__(self, stacks: Sequence[Stack], design: Design) -> None:
+        self.shares = [cover_of(stack, design) for stack in stacks]
         self.weights = self.gather(self.shares)
-        self._features = [features_of(scene, design) for scene in scenes]
+        self._features = [features_of(stack, design) for stack in stacks]
         ndim = max(2, sum(side > 2 for side in self.shares[0].shape))
         self._sd = WINDOW ** (1 / ndim) / np.sqrt(4 * np.pi)
         self._local_means = [LocalMean(share, self._sd**2) for share in self.shares]
@@ -88,7 +88,7 @@ class Cells:
 
     def classes(self, labels: Sequence[np.ndarray], count: int) -> Classes:
         """The statistics of the classes that `labels`, from 0, give the cells."""
-        members = [one_hot(own, count) for own in labels]
+        members = [one_hot(grid, count) for grid in labels]
         weights = self.gather(members) * self.weights
         sizes = weights.sum(1, dtype=float)
         means = (weights @ self._values.T - np.outer(sizes, self._centre)) / np.maximum(sizes, 1e-9)[:, None]

@@ -6,7 +6,7 @@ from mottle.core.filters import LocalMean
 from mottle.core.pyramid import Block, binned
 from mottle.evidence.texture.design import REACH, Design
 from mottle.evidence.texture.layers import Filters, Layer
-from mottle.evidence.texture.scene import Scene
+from mottle.evidence.texture.stack import Stack
 
 _LOCAL_VARIANCE = 2.25
 _GREY_STEPS = (-1.6, -0.85, -0.25, 0.25, 0.85, 1.6)
@@ -14,35 +14,35 @@ _GREY_STEPS = (-1.6, -0.85, -0.25, 0.25, 0.85, 1.6)
 _MINOR_OFFSETS = 4
 
 
-def features_of(scene: Scene, design: Design) -> np.ndarray:
-    """(D, *cells) float32, computed once for a scene."""
-    if scene.features is None:
+def features_of(stack: Stack, design: Design) -> np.ndarray:
+    """(D, *cells) float32, computed once for a stack."""
+    if stack.features is None:
         rows = []
         for level, offsets in design.levels.items():
-            layer, block = scene.layer(level), scene.pyramid.ratio(level, design.top)
+            layer, block = stack.layer(level), stack.pyramid.ratio(level, design.top)
             found = [_grey_levels(layer, block)] if level == design.base else []
             for channel in range(len(layer.values)):
-                own = offsets[:_MINOR_OFFSETS] if channel else offsets
-                found += [_normalised(layer, channel, own, block), _roughness(layer, channel, own, block)]
-            rows.append(_mended(np.concatenate(found), _cover(scene, level, design.top)))
-        scene.features = np.concatenate(rows)
-    return scene.features
+                lags = offsets[:_MINOR_OFFSETS] if channel else offsets
+                found += [_normalised(layer, channel, lags, block), _roughness(layer, channel, lags, block)]
+            rows.append(_mended(np.concatenate(found), _cover(stack, level, design.top)))
+        stack.features = np.concatenate(rows)
+    return stack.features
 
 
 def feature_count(design: Design, channels: int) -> int:
     """The D of `features_of`."""
-    sets = [own[:_MINOR_OFFSETS] if channel else own for own in design.offsets for channel in range(channels)]
-    return channels + len(_GREY_STEPS) + sum(6 + len(own) + 2 * len(_directions(own)) for own in sets)
+    sets = [lags[:_MINOR_OFFSETS] if channel else lags for lags in design.offsets for channel in range(channels)]
+    return channels + len(_GREY_STEPS) + sum(6 + len(lags) + 2 * len(_directions(lags)) for lags in sets)
 
 
-def cover_of(scene: Scene, design: Design) -> np.ndarray:
+def cover_of(stack: Stack, design: Design) -> np.ndarray:
     """How much of each cell its features rest on, from 0 to 1."""
-    return np.mean([_cover(scene, level, design.top) for level in design.levels], axis=0)
+    return np.mean([_cover(stack, level, design.top) for level in design.levels], axis=0)
 
 
-def _cover(scene: Scene, level: int, top: int) -> np.ndarray:
-    block = scene.pyramid.ratio(level, top)
-    return scene.layer(level).counts(block) / np.float32(np.prod(block))
+def _cover(stack: Stack, level: int, top: int) -> np.ndarray:
+    block = stack.pyramid.ratio(level, top)
+    return stack.layer(level).counts(block) / np.float32(np.prod(block))
 
 
 def _mended(features: np.ndarray, cover: np.ndarray) -> np.ndarray:
@@ -57,7 +57,9 @@ def _normalised(layer: Layer, channel: int, offsets: np.ndarray, block: Block) -
     contrast = np.sqrt(local_mean(detail * detail) + np.float32(1e-4))
     detail /= contrast
     square = detail * detail
-    moments = [_means(own, layer, block) for own in (np.log(contrast), contrast, square * detail, abs(detail), detail)]
+    moments = [
+        _means(power, layer, block) for power in (np.log(contrast), contrast, square * detail, abs(detail), detail)
+    ]
     # The mean of (x + y)² holds that of xy, and the filters need no kernel of their own.
     taps = np.pad(offsets, [(1, 0), (1, 0)])
     weights = np.eye(len(taps), len(taps) + 1)

@@ -1,7 +1,7 @@
 """The paper's model: one Gauss-Markov field for each class, with coarse parameters derived from the fine ones."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -12,12 +12,12 @@ from mottle import gmrf
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.pyramid import Block, Pyramid, binned
+from mottle.core.standard import Standard
+from mottle.evidence.texture.energy import SURE_MARGIN, Energy, noise_of, smoothness_for
 from mottle.evidence.texture.layers import Filters
-from mottle.evidence.texture.model import SURE_MARGIN, Energy, noise_of, smoothness_for
-from mottle.evidence.texture.scene import Scene, Units, View
+from mottle.evidence.texture.stack import Stack, View
 
 _ORDER = {2: 4, 3: 2}
-_DEFAULT_LEVELS = 2
 _MISFIT = 6.0
 _WINDOW_EVIDENCE = 20.0
 # No one site may outweigh its neighbourhood, however unlike two classes are.
@@ -27,41 +27,48 @@ _DAMPING = 0.997
 
 
 @dataclass(frozen=True, eq=False)
-class PlainModel:
-    """`fields` are in the image's own units."""
+class Fields:
+    """A field for each class, in the image's own units."""
 
-    view: View
     fields: tuple[gmrf.GMRF, ...]
-    _filters: dict[int, tuple[Filters, np.ndarray]] = field(default_factory=dict, init=False)
+    top = 2
     rechecks = True
-
-    @classmethod
-    def of(cls, fields: Sequence[gmrf.GMRF], images: Sequence[Image]) -> "PlainModel":
-        """The model for these images. Its levels halve every axis, as the paper's do."""
-        shape = np.min([image.shape for image in images], axis=0)
-        levels = max(0, int(shape.min()).bit_length() - 4)
-        pyramid = Pyramid(tuple((1 << level,) * len(shape) for level in range(levels + 1)), (1.0,) * len(shape))
-        reach = max(1, *(abs(step) for own in fields for offset in own.theta for step in offset))
-        return cls(View(Units.of(images, principal=False), pyramid, 0.0, reach), tuple(fields))
 
     @property
     def classes(self) -> int:
         return len(self.fields)
 
     @property
-    def top(self) -> int:
-        return min(_DEFAULT_LEVELS, len(self.view.pyramid.blocks) - 1)
-
-    @property
     def cell(self) -> Block:
         return (8, 8) if self.fields[0].ndim == 2 else (4, 4, 4)
 
-    def energy(self, scene: Scene, level: int) -> Energy:
+    def suited_to(self, images: Sequence[Image]) -> "PlainModel":
+        """The model for these images. Its levels halve every axis, as the paper's do."""
+        shape = np.min([image.shape for image in images], axis=0)
+        levels = max(0, int(shape.min()).bit_length() - 4)
+        pyramid = Pyramid(tuple((1 << level,) * len(shape) for level in range(levels + 1)), (1.0,) * len(shape))
+        reach = max(1, *(abs(step) for texture in self.fields for offset in texture.theta for step in offset))
+        return PlainModel(self.fields, View(Standard.of(images, principal=False), pyramid, 0.0, reach))
+
+    def to_mapping(self) -> dict[str, Any]:
+        return {"fields": [texture.to_mapping() for texture in self.fields]}
+
+    @classmethod
+    def from_mapping(cls, mapping: Mapping[str, Any], ndim: int, channels: int) -> "Fields":
+        fields = tuple(map(gmrf.GMRF.from_mapping, mapping["fields"]))
+        if {(texture.ndim, np.size(texture.mean)) for texture in fields} != {(ndim, channels)}:
+            raise ValueError("its fields do not have its axes and channels.")
+        return cls(fields)
+
+
+@dataclass(frozen=True, eq=False)
+class PlainModel(Fields):
+    view: View
+
+    def energy(self, stack: Stack, level: int) -> Energy:
         """Half the negative log of each site's local conditional: the pseudo-likelihood meets each pair twice."""
-        if level not in self._filters:
-            self._filters[level] = _whiteners([_coarse(own, level) for own in self.fields], self.view.units)
-        filters, log_determinants = self._filters[level]
-        layer = scene.layer(level)
+        filters, log_determinants = _whiteners([_coarse(fine, level) for fine in self.fields], self.view.units)
+        layer = stack.layer(level)
         costs = layer.responses(filters, (1,) * len(layer.shape)).reshape(self.classes, -1, *layer.shape).sum(1)
         costs += np.multiply.outer(log_determinants, layer.share)
         costs -= costs.min(0)
@@ -75,16 +82,6 @@ class PlainModel:
         sites = np.clip(_WINDOW_EVIDENCE / max(noise**2 / 2, 1e-9), 50, 800)
         window = sites ** (1 / len(block)) / np.sqrt(4 * np.pi)
         return Energy(costs, smoothness_for(noise, layer.shape), margin, window)
-
-    def to_mapping(self) -> dict[str, Any]:
-        return {"fields": [own.to_mapping() for own in self.fields]}
-
-    @classmethod
-    def from_mapping(cls, mapping: Mapping[str, Any], images: Sequence[Image]) -> "PlainModel":
-        fields = [gmrf.GMRF.from_mapping(own) for own in mapping["fields"]]
-        if {(own.ndim, np.size(own.mean)) for own in fields} != {(len(images[0].shape), len(images[0].channels))}:
-            raise ValueError("its fields do not have its axes and channels.")
-        return cls.of(fields, images)
 
 
 def fit_field(images: Sequence[Image], regions: Sequence[np.ndarray], name: str) -> gmrf.GMRF:
@@ -104,17 +101,17 @@ def _coarse(fine: gmrf.GMRF, level: int) -> gmrf.GMRF:
     return fine.coarsen(level, order, averaging=True) if level else fine
 
 
-def _whiteners(fields: Sequence[gmrf.GMRF], units: Units) -> tuple[Filters, np.ndarray]:
+def _whiteners(fields: Sequence[gmrf.GMRF], units: Standard) -> tuple[Filters, np.ndarray]:
     """Filters that give each field's innovations with unit covariance, and the log determinants of the covariances."""
-    offsets = [(0,) * fields[0].ndim, *{offset: None for own in fields for offset in own.theta}]
+    offsets = [(0,) * fields[0].ndim, *{offset: None for texture in fields for offset in texture.theta}]
     lags = np.concatenate([offsets, np.negative(offsets)[1:]])
     taps = np.concatenate([np.column_stack([np.full(len(lags), c), lags]) for c in range(len(units.matrix))])
     rows, log_determinants = [], []
-    for own in fields:
-        stencil = np.append(1, [-own.theta.get(offset, 0) for offset in offsets[1:]] * 2)
-        root = np.linalg.cholesky(units.matrix @ np.atleast_2d(own.variance) @ units.matrix.T)
+    for texture in fields:
+        stencil = np.append(1, [-texture.theta.get(offset, 0) for offset in offsets[1:]] * 2)
+        root = np.linalg.cholesky(units.matrix @ np.atleast_2d(texture.variance) @ units.matrix.T)
         whiten = np.linalg.inv(root)
-        constants = -stencil.sum() * whiten @ units.matrix @ (own.mean - units.centre)
+        constants = -stencil.sum() * whiten @ units.matrix @ (texture.mean - units.centre)
         rows.append(np.column_stack([np.kron(whiten, stencil), constants]))
         log_determinants.append(2 * np.log(root.diagonal()).sum())
     return Filters(taps, np.concatenate(rows)), np.array(log_determinants, np.float32)

@@ -16,8 +16,8 @@ _MOST_SITES = 4000
 
 def causal_taps(offsets: np.ndarray, channels: int) -> np.ndarray:
     """For each channel in turn, the site itself and then its neighbours that come before it in raster order."""
-    own = np.pad(-offsets, [(1, 0), (0, 0)])
-    return np.concatenate([np.column_stack([np.full(len(own), channel), own]) for channel in range(channels)])
+    lags = np.pad(-offsets, [(1, 0), (0, 0)])
+    return np.concatenate([np.column_stack([np.full(len(lags), channel), lags]) for channel in range(channels)])
 
 
 def fit_predictors(taps: np.ndarray, designs: Sequence[np.ndarray], everywhere: np.ndarray) -> Filters:
@@ -29,9 +29,9 @@ def fit_predictors(taps: np.ndarray, designs: Sequence[np.ndarray], everywhere: 
     prior = _PRIOR_SITES * (everywhere + 1e-6 * np.eye(len(everywhere)))
     terms = _terms(taps)
     weights = np.zeros((len(designs), len(terms), len(taps) + 1))
-    for own, design in zip(weights, designs, strict=True):
+    for rows, design in zip(weights, designs, strict=True):
         design = design[:, :: design.shape[1] // _MOST_SITES + 1]
-        for row, used in zip(own, terms, strict=True):
+        for row, used in zip(rows, terms, strict=True):
             row[used] = _student_fit(design[used], prior[np.ix_(used, used)])
     return Filters(taps, weights.reshape(-1, len(taps) + 1))
 
@@ -50,8 +50,8 @@ def log_likelihoods(filters: Filters, layer: Layer, block: Block) -> np.ndarray:
 
 def gains_of(filters: Filters) -> np.ndarray:
     """The reciprocal of the residuals' scale, (K, C)."""
-    own = np.flatnonzero(~filters.taps[:, 1:].any(1))
-    return filters.weights.reshape(-1, len(own), len(filters.taps) + 1)[:, range(len(own)), own]
+    centres = np.flatnonzero(~filters.taps[:, 1:].any(1))
+    return filters.weights.reshape(-1, len(centres), len(filters.taps) + 1)[:, range(len(centres)), centres]
 
 
 def _terms(taps: np.ndarray) -> list[np.ndarray]:

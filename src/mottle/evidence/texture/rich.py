@@ -8,14 +8,15 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.pyramid import Block, Pyramid, binned, interpolated
+from mottle.core.standard import Standard
+from mottle.core.validation import stored_array
 from mottle.evidence.texture.design import REACH, Design
 from mottle.evidence.texture.discriminant import Discriminant
+from mottle.evidence.texture.energy import Energy, noise_of, smoothness_for
 from mottle.evidence.texture.features import cover_of, feature_count, features_of
 from mottle.evidence.texture.layers import Filters
-from mottle.evidence.texture.model import Energy, noise_of, smoothness_for
 from mottle.evidence.texture.predictors import causal_taps, gains_of, log_likelihoods
-from mottle.evidence.texture.reading import stored_array
-from mottle.evidence.texture.scene import Scene, Units, View
+from mottle.evidence.texture.stack import Stack, View
 
 # A real texture is no autoregression, so its likelihood overstates the evidence by about this factor.
 _OVERSTATEMENT = 8.0
@@ -29,7 +30,7 @@ _KNEE = 3.0
 _FEATURE_NOISE = 0.18
 
 
-def rich_view(units: Units, pyramid: Pyramid) -> View:
+def rich_view(units: Standard, pyramid: Pyramid) -> View:
     return View(units, pyramid, smoothing=0.213, reach=REACH, rim=2.25)
 
 
@@ -52,32 +53,35 @@ class RichModel:
     def cell(self) -> Block:
         return self.view.pyramid.blocks[self.top]
 
-    def energy(self, scene: Scene, level: int) -> Energy:
-        if scene.memo[0] is not self:
-            scene.memo = self, self._cell_energy(scene)
-        cells, smoothness = scene.memo[1][:2]
+    def suited_to(self, images: Sequence[Image]) -> "RichModel":
+        return self
+
+    def energy(self, stack: Stack, level: int) -> Energy:
+        if stack.memo[0] is not self:
+            stack.memo = self, self._cell_energy(stack)
+        cells, smoothness = stack.memo[1][:2]
         # Smoothness is paid by the face and evidence by the site: the sides of the blocks keep their balance.
         if level >= self.top:
             block = self.view.pyramid.ratio(self.top, level)
-            costs = _from_cheapest(binned(cells * scene.share(self.top), block))
+            costs = _from_cheapest(binned(cells * stack.share(self.top), block))
             return Energy(costs, smoothness * np.prod(block) / max(block))
         block = self.view.pyramid.ratio(level, self.top)
-        costs, sites = self._local_costs(scene, level), int(np.prod(block))
+        costs, sites = self._local_costs(stack, level), int(np.prod(block))
         costs *= np.float32(sites / _OVERSTATEMENT)
         costs = _softened(costs, _KNEE * sites**0.5)
         costs += interpolated(cells, block, costs.shape[1:])
-        costs *= scene.share(level) / np.float32(max(block))
+        costs *= stack.share(level) / np.float32(max(block))
         return Energy(_from_cheapest(costs), smoothness)
 
-    def likelihoods(self, scene: Scene) -> np.ndarray:
+    def likelihoods(self, stack: Stack) -> np.ndarray:
         """The tempered log likelihood of each cell under the predictors, as if all of it lay in the mask."""
         pyramid, top = self.view.pyramid, self.top
-        total = np.zeros((self.classes, *scene.share(top).shape), np.float32)
+        total = np.zeros((self.classes, *stack.share(top).shape), np.float32)
         for level, filters in zip(self.design.levels, self.predictors, strict=True):
             shared = max(i for i in range(level, top + 1) if pyramid.size(i) <= _SCALE_SITES * pyramid.size(level))
-            found = log_likelihoods(filters, scene.layer(level), pyramid.ratio(level, shared))
+            found = log_likelihoods(filters, stack.layer(level), pyramid.ratio(level, shared))
             total += binned(found, pyramid.ratio(shared, top)) * self._weight(level)
-        return total / np.maximum(scene.share(top), np.float32(1e-20))
+        return total / np.maximum(stack.share(top), np.float32(1e-20))
 
     @property
     def freedom(self) -> float:
@@ -97,9 +101,9 @@ class RichModel:
         }
 
     @classmethod
-    def from_mapping(cls, mapping: Mapping[str, Any], images: Sequence[Image]) -> "RichModel":
+    def from_mapping(cls, mapping: Mapping[str, Any], ndim: int, channels: int) -> "RichModel":
         """Every size is checked, since the kernels trust them."""
-        ndim, units = len(images[0].shape), Units.from_mapping(mapping["units"], len(images[0].channels))
+        units = Standard.from_mapping(mapping["units"], channels)
         pyramid = Pyramid.checked(stored_array(mapping["blocks"], -1, ndim), stored_array(mapping["proportions"], ndim))
         design, constants = Design.from_mapping(mapping["design"], pyramid), stored_array(mapping["constants"], -1)
         classes, components, predictors = len(constants), len(units.matrix), []
@@ -114,21 +118,21 @@ class RichModel:
     def _weight(self, level: int) -> float:
         return (_COARSE_WEIGHT if level > self.design.base else 1) / _OVERSTATEMENT
 
-    def _cell_energy(self, scene: Scene) -> Energy:
-        share, noise = scene.share(self.top), np.inf
-        cover = cover_of(scene, self.design) / np.maximum(share, np.float32(1e-20))
-        scores = self.discriminant.scores(features_of(scene, self.design), cover) * cover
+    def _cell_energy(self, stack: Stack) -> Energy:
+        share, noise = stack.share(self.top), np.inf
+        cover = cover_of(stack, self.design) / np.maximum(share, np.float32(1e-20))
+        scores = self.discriminant.scores(features_of(stack, self.design), cover) * cover
         if self.predictors:
-            likelihoods = self.likelihoods(scene)
+            likelihoods = self.likelihoods(stack)
             noise = max(noise_of(likelihoods, share), _FEATURE_NOISE * noise_of(scores, share))
             scores = (scores + likelihoods) / 2
         return Energy(_softened(_from_cheapest(-scores), _KNEE), smoothness_for(noise, share.shape))
 
-    def _local_costs(self, scene: Scene, level: int) -> np.ndarray:
+    def _local_costs(self, stack: Stack, level: int) -> np.ndarray:
         """The costs from the finest predictors alone, which blur a border least."""
         pyramid, base = self.view.pyramid, self.design.base
-        filters, layer, block = self.predictors[0], scene.layer(base), pyramid.ratio(base, max(level, base))
-        forward, backward = (log_likelihoods(own, layer, block) for own in (filters, filters.reversed()))
+        filters, layer, block = self.predictors[0], stack.layer(base), pyramid.ratio(base, max(level, base))
+        forward, backward = (log_likelihoods(taps, layer, block) for taps in (filters, filters.reversed()))
         # Beside a border only one direction predicts from a site's own texture, so the better one counts for more.
         costs = np.maximum(forward, backward)
         costs *= 2
@@ -138,7 +142,7 @@ class RichModel:
         if level >= base:
             return _from_cheapest(costs)
         block = pyramid.ratio(level, base)
-        return interpolated(_from_cheapest(costs) / np.float32(np.prod(block)), block, scene.share(level).shape)
+        return interpolated(_from_cheapest(costs) / np.float32(np.prod(block)), block, stack.share(level).shape)
 
 
 def _from_cheapest(costs: np.ndarray) -> np.ndarray:

@@ -18,19 +18,19 @@ def best_labels(
     A site pays its entry of `costs`, (K, *shape), and betas[axis] for each neighbour `inside` with another label.
     """
     sites = np.flatnonzero(free)
-    own = np.ascontiguousarray(costs.reshape(len(costs), -1)[:, sites].T, np.float32)
+    unary = np.ascontiguousarray(costs.reshape(len(costs), -1)[:, sites].T, np.float32)
     # Free sites are numbered from 0, those outside are -1, and a fixed label k is -2 - k.
     codes = np.where(inside, -2 - labels.astype(np.int32), np.int32(-1))
     codes.ravel()[sites] = np.arange(len(sites))
     beside = _beside(codes, sites)
     for way, axis in np.ndindex(beside.shape[1:]):
         bound = np.flatnonzero(beside[:, way, axis] < -1)
-        own[bound, -2 - beside[bound, way, axis]] -= betas[axis]
+        unary[bound, -2 - beside[bound, way, axis]] -= betas[axis]
     messages = np.zeros((len(sites), free.ndim, len(costs)), np.float32)
     work, found = np.empty((2, len(costs)), np.float32), np.zeros(len(sites), np.uint8)
     settled = _SETTLED * np.count_nonzero(inside)
     for done in range(MAX_PASSES):
-        changed = pass_messages(own, beside, betas.astype(np.float32), messages, work, found)
+        changed = pass_messages(unary, beside, betas.astype(np.float32), messages, work, found)
         if done and changed <= settled:
             break
     labels = np.array(labels, np.uint8, order="C")

@@ -1,11 +1,11 @@
 """What the descent and the sampler need of a model of textures."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from mottle.core.pyramid import Block
-from mottle.evidence.texture.scene import Scene, View
+from mottle.evidence.texture.stack import Stack, View
 
 MAX_LEVELS = 8
 _MOST_SMOOTHNESS = 1.5
@@ -28,16 +28,12 @@ class Energy(NamedTuple):
     window: float = 1.0
 
 
-class Model(Protocol):
+class TextureModel(Protocol):
     @property
     def view(self) -> View: ...
 
     @property
     def classes(self) -> int: ...
-
-    @property
-    def top(self) -> int:
-        """The level at which labelling starts by default."""
 
     @property
     def cell(self) -> Block:
@@ -47,9 +43,7 @@ class Model(Protocol):
     def rechecks(self) -> bool:
         """Whether coarse levels may mislead, so that a label is sure only once the finer level confirms it."""
 
-    def energy(self, scene: Scene, level: int) -> Energy: ...
-
-    def to_mapping(self) -> dict[str, Any]: ...
+    def energy(self, stack: Stack, level: int) -> Energy: ...
 
 
 def noise_of(scores: np.ndarray, share: np.ndarray) -> float:

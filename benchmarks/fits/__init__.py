@@ -1,0 +1,1 @@
+"""Scripts that refit the constants of the source from generated images."""
