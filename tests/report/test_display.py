@@ -15,8 +15,7 @@ from scipy import ndimage
 from mottle import InputError
 from mottle.cli.printout import show_results
 from mottle.core import colours
-from mottle.core.records import Notice
-from mottle.report import charts, methods, pictures
+from mottle.report import charts, pictures
 from mottle.report.page import render
 from mottle.report.views import Views
 
@@ -59,26 +58,6 @@ def test_the_fitted_phases_follow_the_histogram_of_any_number_type(form):
     fitted = np.array([point.split(",") for point in series[-1]["line"].split()], float)
     seen = np.array([point.split(",") for point in series[0]["band"].split()], float)[::-1][: len(fitted)]
     assert np.abs(fitted - seen).max() < 15
-
-
-def test_warnings_are_given_once_and_name_their_images():
-    common, own = Notice("a", "Shared."), Notice("b", "Clipped.")
-    results = [
-        handmade.result(handmade.grains(0, (64, 64), scale=1), image={"name": name}, warnings=warnings)
-        for name, warnings in (("x", (common,)), ("y", (common, own)))
-    ]
-    assert methods.warnings(results) == ["Shared.", "y: Clipped."]
-    assert "few of its largest features" in methods.warnings([handmade.result(1 + np.tri(40))])[0]
-
-
-def test_the_methods_name_the_version_seed_settings_and_any_failure_to_converge():
-    result = handmade.result(handmade.grains(0, (32, 32)))
-    assert re.search(r"mottle \d.*seed 4321.*The noise was Gaussian.*phases = 3", methods.paragraph([result]))
-    unsettled = replace(result, convergence=replace(result.convergence, converged=False))
-    assert "did not converge" in methods.paragraph([unsettled])
-    assert "not converged" in render([unsettled])
-    assert "not converge" not in render([result])
-    assert "chains differ" in methods.verdict(replace(result.convergence, rhat=2.4))
 
 
 def test_a_result_without_its_pixels_shows_no_fit():

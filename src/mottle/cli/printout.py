@@ -15,7 +15,7 @@ from mottle.result.pool import Pool
 
 def show_results(results: Sequence[Result], folder: Path) -> None:
     """Print each image's phases with their fractions."""
-    tables = [(_heading(result.image), _phase_rows(result)) for result in results]
+    tables = [(f"{_heading(result.image)}; verdict: {result.verdict}", _phase_rows(result)) for result in results]
     tables += [(f"All {len(results)} images", _pooled_rows(results))] if len(results) > 1 else []
     for heading, rows in tables:
         typer.secho(printable(heading), bold=True)

@@ -119,6 +119,8 @@ class Measurement(Generic[Found]):
         It is written only when asked for. `steps` may list the arguments that `quantities` needs, to show progress.
     table, map : callable, optional
         Give the columns of a CSV file of its own, and an image.
+    method : callable, optional
+        Of the number of axes: a sentence for the report's methods paragraph.
     """
 
     name: str
@@ -129,6 +131,7 @@ class Measurement(Generic[Found]):
     steps: Callable[[Subject], list[tuple[Any, ...]]] | None = None
     table: Callable[[Subject], Arrays] | None = None
     map: Callable[[Ensemble], np.ndarray] | None = None
+    method: Callable[[int], str] | None = None
 
     def suits(self, subject: Subject) -> bool:
         return not isinstance(subject, Totals) or (self.blockwise is not None and self.blockwise.key in subject.sums)

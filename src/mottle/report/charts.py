@@ -1,18 +1,17 @@
 """What each chart of the page shows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from mottle.core.colours import of_phases
-from mottle.core.records import Convergence
-from mottle.measure.measurement import Curve
-from mottle.measure.metrics.profile import PROFILE_BINS
+from mottle.core.records import Convergence, Phase
+from mottle.measure.measurement import Curve, Quantity
 from mottle.report import notation
 from mottle.report.svg import Series, chart
-from mottle.report.views import Views
-from mottle.result import Result
+from mottle.report.views import Views, axis_letters
 
 Chart = dict[str, Any]
 
@@ -25,7 +24,7 @@ _BINS = 96
 def histogram(views: Views) -> Chart:
     """The grey levels, and those that the model expects of each phase through the instrument and its noise."""
     values = views.data[views.sample].astype(float)
-    edges = _edges(values, *views.window)
+    edges = _edges(values, *views.windows[views.channel])
     x, step = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
     fitted, rows = views.fitted(views.sample), views.drawn[views.sample]
     expected = [
@@ -38,7 +37,7 @@ def histogram(views: Views) -> Chart:
     ]
     series += [Series("all phases", _INK, x, np.sum(expected, axis=0), style="dashed")]
     channel = f", channel {views.channel}" if len(views.result.image.channels) > 1 else ""
-    return chart("Grey levels and the fitted phases", series, f"grey level{channel}", size=(520, 230), y_ticks=False)
+    return chart("Grey levels and the fitted phases", series, f"grey level{channel}", size=(340, 190), y_ticks=False)
 
 
 def residuals(views: Views) -> Chart:
@@ -50,25 +49,14 @@ def residuals(views: Views) -> Chart:
         Series("residuals", _DATA, x, None, 0 * x, np.histogram(values.clip(-5, 5), edges)[0], "solid"),
         Series("Gaussian noise", _INK, x, normal, style="dashed"),
     ]
-    return chart("Residuals against Gaussian noise", series, "standard deviations", size=(520, 170), y_ticks=False)
+    return chart("Residuals against Gaussian noise", series, "standard deviations", size=(340, 150), y_ticks=False)
 
 
-def along_axis(result: Result, axis: int) -> list[Chart]:
-    unit = notation.typeset(result.image.length_unit)
-    profile = chart(
-        "Fraction along the axis, %", _bands(result, result.profile(axis, PROFILE_BINS)), f"position, {unit}"
-    )
-    if not result.whole:
-        return [profile]
-    chords, pairs = result.chord_distribution(axis), result.two_point(axis)
-    # The long flat end of a curve would squeeze the part that matters.
-    longest = 2 + int((chords.value < 0.99).sum(1).max())
-    share = pairs.value[:, :1]
-    furthest = 3 + int((pairs.value - share**2 > 0.02 * share * (1 - share)).cumprod(1).sum(1).max())
+def curves(phases: Sequence[Phase], quantities: Sequence[Quantity], ndim: int) -> list[Chart]:
+    """A chart for each quantity that is a curve with intervals."""
+    drawn = [q for q in quantities if isinstance(q.estimate, Curve) and np.isfinite(q.estimate.low).any()]
     return [
-        profile,
-        chart("Two-point function, %", _bands(result, pairs, furthest), f"distance, {unit}"),
-        chart("Chords up to a length, %", _bands(result, chords, longest), f"length, {unit}"),
+        _curve(phases, quantity, ndim) for quantity in sorted(drawn, key=lambda q: ndim if q.axis is None else q.axis)
     ]
 
 
@@ -80,16 +68,29 @@ def traces(convergence: Convergence) -> list[Chart]:
             Series(f"chain {i + 1}", _CHAINS[i % len(_CHAINS)], kept, draws[kept].astype(float), style="thin")
             for i, draws in enumerate(chains)
         ]
-        charts.append(chart(name.replace("_", " "), series, "draw", size=(340, 130), from_zero=False))
+        charts.append(chart(name.replace("_", " "), series, "draw", size=(340, 146), from_zero=False))
     return charts
 
 
-def _bands(result: Result, curve: Curve, most: int | None = None) -> list[Series]:
-    parts = 100 * np.stack([curve.value, curve.low, curve.high], axis=1)[..., :most]
-    return [
-        Series(phase.name, colour, curve.position[:most], *own)
-        for phase, colour, own in zip(result.phases, of_phases(result.phases), parts, strict=True)
+def _curve(phases: Sequence[Phase], quantity: Quantity, ndim: int) -> Chart:
+    curve = quantity.estimate
+    assert isinstance(curve, Curve)
+    shown = slice(None if quantity.position_title == "position" else _settled(curve.value))
+    parts = (100 if quantity.share else 1) * np.stack([curve.value, curve.low, curve.high], axis=1)[..., shown]
+    series = [
+        Series(phase.name, colour, curve.position[shown], *lines)
+        for phase, colour, lines in zip(phases, of_phases(phases), parts, strict=True)
     ]
+    along = "" if quantity.axis is None else f" along {axis_letters(ndim)[quantity.axis]}"
+    unit = notation.unit_suffix(quantity.position_unit)
+    return chart(notation.titled(quantity), series, f"{quantity.position_title}{along}{unit}")
+
+
+def _settled(values: np.ndarray) -> int:
+    """Half as far again as where the curves reach their last level, since a long flat end squeezes what matters."""
+    rows = [row[np.isfinite(row)] for row in values]
+    arrivals = [np.argmax(np.abs(row - row[-1]) <= 0.03 * np.ptp(row)) for row in rows if row.size]
+    return 3 + 3 * int(max(arrivals, default=0)) // 2
 
 
 def _edges(values: np.ndarray, low: float, high: float) -> np.ndarray:

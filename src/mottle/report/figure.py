@@ -1,5 +1,6 @@
 """The Matplotlib figure of a result."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,15 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
+from mottle.audit.audit import audit_of
 from mottle.core import colours
 from mottle.core.errors import InputError
 from mottle.core.validation import whole_number
-from mottle.report import notation
-from mottle.report.pictures import MOST_DOUBT
+from mottle.report import notation, pictures
+from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
 from mottle.result import Result
 
@@ -23,31 +27,47 @@ def overview(result: Result, index: int | None, axis: int) -> Figure:
         raise InputError("index and axis choose a slice of a volume, but this image is 2D.")
     axis = whole_number(axis, "axis", -3, 2) % 3
     index = shape[axis] // 2 if index is None else whole_number(index, "index", -shape[axis], shape[axis] - 1)
-    plane = views_of(result).plane(axis, index, 2048)
-    palette = colours.of_phases(result.phases)
+    views, palette = views_of(result), colours.of_phases(result.phases)
+    plane = views.plane(axis, index, pictures.step_within(views, axis, 2048))
 
-    figure, (image, phases, doubt, fractions) = plt.subplots(1, 4, figsize=(14, 3.7), layout="constrained")
-    height, width = np.multiply(plane.rows.shape, plane.spacing)
+    figure, (image, phases, doubt, fractions) = plt.subplots(1, 4, figsize=(14, 4), layout="constrained")
+    height, width = pictures.plane_size(views, axis)
     placed: dict[str, Any] = {"extent": (0, width, height, 0)}
-    image.imshow(plane.grey, cmap="gray", vmin=0, vmax=1, **placed)
+    image.imshow(plane.picture, cmap="gray", vmin=0, vmax=255, **placed)
     phases.imshow(colours.rgb(["#ffffff", *palette])[plane.rows], **placed)
     shades = LinearSegmentedColormap.from_list("doubt", list(colours.UNCERTAINTY))
-    figure.colorbar(doubt.imshow(plane.doubt, cmap=shades, vmin=0, vmax=MOST_DOUBT, **placed), shrink=0.8)
-    name = result.image.name if len(shape) == 2 else f"{result.image.name}, slice {index % shape[axis]}"
+    figure.colorbar(doubt.imshow(plane.doubt, cmap=shades, vmin=0, vmax=pictures.MOST_DOUBT, **placed), shrink=0.8)
+    name = result.image.name + (f", {axis_letters(3)[axis]} = {index % shape[axis]}" if len(shape) == 3 else "")
     for panel, title in (image, name), (phases, "Phases"), (doubt, "Chance of a wrong label"):
         panel.set_title(title, parse_math=False)
-        panel.set_xlabel(notation.typeset(result.image.length_unit), parse_math=False)
+        panel.set(xticks=[], yticks=[])
+    _scale_bar(image, width, notation.typeset(result.image.length_unit))
+    keys, names = [Patch(color=colour) for colour in palette], [phase.name for phase in result.phases]
+    legend = phases.legend(keys, names, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)
+    plt.setp(legend.get_texts(), parse_math=False)
     _fractions(fractions, result, palette)
     return figure
 
 
+def _scale_bar(panel: Axes, width: float, unit: str) -> None:
+    decade = 10.0 ** math.floor(math.log10(width / 4))
+    length = max((step * decade for step in (2, 5) if step * decade <= width / 4), default=decade)
+    panel.add_artist(
+        AnchoredSizeBar(
+            panel.transData, length, f"{length:g} {unit}", "lower right", size_vertical=width / 100, pad=0.4
+        )
+    )
+
+
 def _fractions(panel: Axes, result: Result, palette: list[str]) -> None:
-    rows = np.arange(len(palette))
-    seen, material = notation.percent(result.fractions), notation.percent(result.material_fractions)
+    rows, audit = np.arange(len(palette)), audit_of([result])
+    specimen = audit.specimen if audit else result.specimen
+    seen, material = notation.percent(specimen.fractions), notation.percent(specimen.material_fractions)
     panel.barh(rows, seen.value, 0.7, color=palette)
     panel.hlines(rows, material.low, material.high, "black", linewidth=1, label="the material")
     panel.hlines(rows, seen.low, seen.high, "black", linewidth=6, label="this image")
     panel.set_yticks(rows, [phase.name for phase in result.phases], parse_math=False)
-    panel.set(title="Fractions, with 95% intervals", xlabel="%", ylim=(len(rows) + 0.1 * len(rows) - 0.4, -0.6))
+    panel.set_title(f"{'Audited fractions' if audit else 'Fractions'}, with 95% intervals")
+    panel.set(xlabel="%", ylim=(len(rows) + 0.1 * len(rows) - 0.4, -0.6))
     panel.spines[["top", "right"]].set_visible(False)
     panel.legend(loc="lower center", ncols=2, frameon=False, fontsize="small", borderaxespad=0)

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from mottle.audit.audit import audit_of
+from mottle.core.image import Image
 from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import each
 from mottle.measure.material import Specimen
+from mottle.measure.measurement import Quantity
 from mottle.result import Result
 
 MISSING = "–"
@@ -19,6 +21,15 @@ _MOST_SAMPLING_WIDTH = 0.4
 
 def typeset(unit: str) -> str:
     return unit.replace("um", "µm").replace("^2", "²").replace("^3", "³")
+
+
+def unit_suffix(unit: str | None) -> str:
+    return "" if unit in (None, "1") else f", {typeset(str(unit))}"
+
+
+def titled(quantity: Quantity, detail: str = "") -> str:
+    """Its title with its unit, in which a share is a percentage."""
+    return quantity.title + detail + unit_suffix("%" if quantity.share else quantity.unit)
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -51,6 +62,11 @@ def too_small(specimen: Specimen) -> np.ndarray:
     return (material.high - material.low) ** 2 - (seen.high - seen.low) ** 2 > _MOST_SAMPLING_WIDTH**2
 
 
+def percentage(estimate: Estimate) -> str:
+    """One share, as in a sentence."""
+    return "{}% ({} to {})".format(*rounded(percent(estimate), ()))
+
+
 def percentages(estimate: Estimate) -> list[str]:
     """Each phase's fraction with its interval."""
     return [interval(percent(estimate), row) for row in range(len(estimate.value))]
@@ -74,13 +90,31 @@ def percent_table(phases: Sequence[Phase], columns: Mapping[str, Estimate | list
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
+def pixel_size(image: Image) -> str | None:
+    if (spacing := image.spacing) is None:
+        return None
+    steps = " × ".join(f"{step:.4g}" for step in (spacing if len(set(spacing)) > 1 else spacing[:1]))
+    return f"{steps} {typeset(image.length_unit)}"
+
+
+def facts(result: Result) -> list[str]:
+    """The image's size, pixel size and the share that was left out, in a few words each."""
+    labels, step = result.labels, pixel_size(result.image)
+    cell = "pixel" if labels.ndim == 2 else "voxel"
+    found = [f"{size(labels.shape)} {cell}s", f"{cell} size {step or 'not given'}"]
+    if outside := labels.size - result.specimen.fields[0].pixels:
+        found.append(f"{number(100 * outside / labels.size, 2)}% left out")
+    return found
+
+
 def overview(result: Result) -> str:
     heading = f"Result for {result.image.name!r}, {size(result.labels.shape)}; fractions with 95% intervals"
     columns = {"this image, %": percentages(result.fractions), "the material, %": material_percentages(result.specimen)}
     if audit := audit_of([result]):
         audited = {"audited, %": percentages(audit.fractions), "the material, %": material_percentages(audit.specimen)}
         columns = audited | {"without the audit, %": percentages(result.fractions)}
-    return "\n".join([heading, percent_table(result.phases, columns), *(f"Warning: {w}" for w in result.warnings)])
+    table = percent_table(result.phases, columns)
+    return "\n".join([heading, table, f"Verdict: {result.verdict}", *(f"Warning: {w}" for w in result.warnings)])
 
 
 def _decimals(value: float, digits: int) -> int:

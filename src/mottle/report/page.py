@@ -1,121 +1,125 @@
 """report.html, one file that needs nothing else, and the card that a notebook shows."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
-from functools import cache
-from importlib import resources
 from typing import Any
 
-import jinja2
 import numpy as np
 
-import mottle
+from mottle.audit.audit import Audit, audit_of, audited_names, leading_audits
 from mottle.core import colours
-from mottle.measure.material import Specimen, pooled
-from mottle.measure.measurement import unit_power
-from mottle.report import charts, methods, notation, pictures
+from mottle.core.records import Phase
+from mottle.measure.material import pooled
+from mottle.measure.measurement import Quantity
+from mottle.report import assets, charts, methods, notation, pictures, sheets, verdict
+from mottle.report.audit_page import outlook
+from mottle.report.views import Views
 from mottle.report.volume_views import views_of
 from mottle.result import Result
+from mottle.result.pool import Pool
 
-_PRECISIONS = (0.02, 0.01, 0.005)
-_MOST_PAIRS = 12
+_THUMBNAIL = 340
 
 
 def render(results: Sequence[Result]) -> str:
     """The report on one result, or on several that were segmented together."""
-    first = results[0]
-    script = _asset("report.js")
-    specimen = pooled([result.specimen for result in results])
-    return _template("report.html").render(
-        _common(first),
+    first, pool = results[0], Pool.of(results)
+    audit = audit_of(pool.results)
+    specimen, ndim = audit.specimen if audit else pool, first.labels.ndim
+    doubts = np.linspace(0, 100 * pictures.MOST_DOUBT, len(colours.UNCERTAINTY))
+    return assets.template("report.html").render(
+        assets.embedded(["base.css", "report.css"], ["viewer.js", "downloads.js", "report.js"]),
         title=first.image.name if len(results) == 1 else f"{len(results)} images",
-        version=mottle.__version__,
-        style=_asset("report.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        warnings=methods.warnings(results),
-        specimen=specimen,
-        needs=_needs(specimen),
-        images=[_image(result, len(results)) for result in results],
-        convergence=first.convergence,
-        verdict=methods.verdict(first.convergence),
-        traces=charts.traces(first.convergence),
+        room="area" if ndim == 2 else "volume",
+        phases=sheets.phase_headings(first.phases),
+        doubt_colours=colours.UNCERTAINTY,
+        doubt_keys=[sheets.Heading(f"{at:g}%", colour) for at, colour in zip(doubts, colours.UNCERTAINTY, strict=True)],
+        residual_colours=colours.RESIDUAL,
+        verdict=verdict.opening(results, audited=bool(audit)),
+        fractions=sheets.fractions(first.phases, pool, audit),
+        too_small=notation.too_small(specimen).any(),
+        needs=sheets.needs(first.phases, specimen),
+        audit=audit and _audit(audit, results),
+        other_audits=[_audit(other, results) for other in leading_audits(results) if other is not audit],
+        each_image=sheets.each_image(results),
+        pooled=_measurements(first.phases, pool.quantities() if len(results) > 1 else [], ndim),
+        images=[_image(number, result, results) for number, result in enumerate(results, 1)],
+        convergence=methods.convergence(results),
+        traces=charts.traces(methods.least_converged(results).convergence),
         methods=methods.paragraph(results),
     )
 
 
 def render_card(result: Result) -> str:
     """A fragment without scripts or style sheets: a picture, the fractions and the warnings."""
-    return _template("card.html").render(
-        _common(result),
-        result=result,
-        facts=methods.facts(result),
-        stack=pictures.preview(views_of(result)),
-        warnings=methods.warnings([result]),
+    views = views_of(result)
+    return assets.template("card.html").render(
+        name=result.image.name,
+        facts=notation.facts(result),
+        verdict=result.verdict,
+        pictures=[pictures.thumbnail(views, 200, opacity) for opacity in (0, 1)],
+        fractions=sheets.fractions(result.phases, result.specimen, audit_of([result])),
+        warnings=dict.fromkeys(map(str, result.warnings)),
     )
 
 
-def _common(result: Result) -> dict[str, Any]:
+def _image(number: int, result: Result, results: Sequence[Result]) -> dict[str, Any]:
+    views = views_of(result)
+    stacks, pixel_error = pictures.stacks(views, len(results)), 100 * views.doubt(views.sample).mean(dtype=float)
+    opening = stacks[0]["slices"][len(stacks[0]["slices"]) // 2]
+    percentages = notation.percentages(result.fractions), notation.material_percentages(result.specimen)
     return {
-        "phases": list(zip(result.phases, colours.of_phases(result.phases), strict=True)),
-        "flat": result.labels.ndim == 2,
-    }
-
-
-def _image(result: Result, images: int) -> dict[str, Any]:
-    views, unit = views_of(result), result.image.length_unit
-    return {
-        "result": result,
-        "facts": methods.facts(result),
-        "unit": notation.typeset(unit),
-        "interface_unit": notation.typeset(unit_power(unit, result.labels.ndim - 1)),
-        "stacks": pictures.stacks(views, images),
-        "pixel_error": 100 * views.doubt(views.sample).mean(dtype=float),
-        "channel": views.channel,
+        "number": number,
+        "name": result.image.name,
+        "facts": notation.facts(result),
+        "unit": notation.typeset(result.image.length_unit),
+        "verdict": result.verdict,
+        "rank": (-verdict.severity(result.verdict), -pixel_error),
+        "notices": verdict.notices(result),
+        "particular": verdict.notices(result, unless_in=results),
+        "thumbnail": pictures.thumbnail(views, _THUMBNAIL) if len(results) > 1 else None,
+        "percentages": list(zip(*percentages, strict=True)),
+        "fractions": sheets.fractions(result.phases, result.specimen, audit_of([result])),
+        "opening": {layer: opening.pop(layer) for layer in ("grey", "phases", "doubt")},
+        "stacks": stacks,
+        "readings": _readings(views),
+        "measurements": _measurements(result.phases, result.quantities(), result.labels.ndim),
+        "pixel_error": notation.number(pixel_error, 2),
+        "by_grey": result.model.get("kind", "intensity") == "intensity",
+        "sharp": result.instrument is None,
         "fit": [charts.histogram(views), charts.residuals(views)] if views.has_pixels else None,
-        "pairs": _pairs(result),
-        "curves": [charts.along_axis(result, axis) for axis in range(result.labels.ndim)],
+        "residuals": pictures.residuals(views, 512 if len(results) < 8 else 256) if views.has_pixels else None,
+        "levels": sheets.levels(result.phases, views.channel),
     }
 
 
-def _pairs(result: Result) -> dict[str, Any]:
-    """The pairs of phases with the most interface, and how many others touch."""
-    touching = [tuple(pair) for pair in np.argwhere(np.triu(result.interface.high, 1) > 0).tolist()]
-    largest = sorted(touching, key=lambda pair: -result.interface.value[pair])[:_MOST_PAIRS]
-    return {"shown": sorted(largest), "others": len(touching) - len(largest)}
+def _readings(views: Views) -> list[dict[str, Any]]:
+    readings = views.result.readings
+    return [
+        {
+            "picture": None
+            if reading.labels is None
+            else pictures.thumbnail(views, 2 * _THUMBNAIL, labels=reading.labels),
+            "weight": notation.number(100 * reading.weight, 2),
+            "fractions": [notation.number(100 * share) for share in reading.fractions],
+        }
+        for reading in (readings if len(readings) > 1 else ())
+    ]
 
 
-def _needs(specimen: Specimen) -> list[tuple[str, list[str]]]:
-    """For each precision in points, how many times the present area each phase needs."""
-
-    def times(extra: float) -> str:
-        if extra == 0 or np.isinf(extra):
-            return "reached" if extra == 0 else "out of reach"
-        return f"{notation.number(1 + extra / specimen.extent, 2)} ×"
-
-    return [(f"{100 * precision:g}", list(map(times, specimen.extra_area(precision)))) for precision in _PRECISIONS]
+def _measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], ndim: int) -> dict[str, Any]:
+    numbers, curves = sheets.measurements(phases, quantities, ndim), charts.curves(phases, quantities, ndim)
+    contacts = list(sheets.contacts(phases, quantities))
+    return {"numbers": numbers, "contacts": contacts, "curves": curves, "shown": numbers.rows or contacts or curves}
 
 
-def _asset(name: str) -> str:
-    return resources.files("mottle.report").joinpath("templates", name).read_text(encoding="utf-8")
-
-
-@cache
-def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(
-        number=notation.number,
-        percent=notation.percent,
-        rounded=notation.rounded,
-        missing=notation.MISSING,
-        doubt_colours=colours.UNCERTAINTY,
-        residual_colours=colours.RESIDUAL,
-    )
-    return environment.get_template(name)
+def _audit(audit: Audit, results: Sequence[Result]) -> dict[str, Any]:
+    undecided = f', of which {audit.undecided} count as "cannot tell"' if audit.undecided else ""
+    agreement = f"By them, the map is right on {notation.percentage(audit.accuracy)} of its pixels."
+    return {
+        "names": audited_names(audit, results),
+        "points": audit.answered,
+        "summary": f"{audit.answered} points were classified{undecided}. {agreement}",
+        "fractions": sheets.fractions(audit.phases, pooled([result.specimen for result in audit.results]), audit),
+        "accuracy": sheets.accuracy(audit),
+        "outlook": outlook(audit),
+    }

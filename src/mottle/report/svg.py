@@ -9,12 +9,12 @@ import numpy as np
 
 from mottle.report.notation import fixed
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 10, 38
+_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 20, 26, 38
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A line, a band between `low` and `high`, or both. `style` is a class in the style sheet."""
+    """A line, a band between `low` and `high`, or both. `style` is "solid", "dashed", "thin" or plain."""
 
     name: str
     colour: str
@@ -30,7 +30,7 @@ def chart(
     series: Sequence[Series],
     x_label: str,
     *,
-    size: tuple[int, int] = (340, 210),
+    size: tuple[int, int] = (340, 220),
     from_zero: bool = True,
     y_ticks: bool = True,
 ) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def chart(
         "right": width - _RIGHT,
         "bottom": height - _BOTTOM,
         "x_label": x_label,
-        "x_ticks": [(across(value), text) for value, text in _ticks(*x_span, width // 45)],
+        "x_ticks": [(across(value), text) for value, text in _ticks(*x_span, width // 56)],
         "y_ticks": [(up(value), text) for value, text in _ticks(*y_span, max(4, height // 30))] if y_ticks else [],
         "series": [
             {

@@ -32,21 +32,24 @@ class VolumeViews(Views):
     def sample(self) -> tuple[np.ndarray, ...]:
         return self._coarse.sample
 
+    @cached_property
+    def windows(self) -> np.ndarray:
+        return self._coarse.windows
+
     def doubt(self, where: Where) -> np.ndarray:
         return self._coarse.doubt(where)
 
     def spread(self, axis: int, count: int) -> list[int]:
         return [index * 2**self._top for index in self._coarse.spread(axis, count)]
 
-    def plane(self, axis: int, index: int, longest: int) -> Plane:
-        """From the coarsest level that has this slice, in enough detail."""
+    def plane(self, axis: int, index: int, step: int) -> Plane:
+        """From the coarsest level that has these pixels."""
         index %= self._shapes[0][axis]
-        detailed = [2 * max(np.delete(shape, axis)) > longest for shape in self._shapes]
-        level = max(n for n, enough in enumerate(detailed) if n == 0 or (enough and index % 2**n == 0))
+        level = max(n for n in range(len(self._shapes)) if step % 2**n == index % 2**n == 0)
         place = index // 2**level
         views = Views(self._part(level, tuple(slice(place, place + 1) if n == axis else slice(None) for n in range(3))))
-        views.window = self._coarse.window
-        return views.plane(axis, 0, longest)
+        views.windows = self.windows
+        return replace(views.plane(axis, 0, step // 2**level), step=step)
 
     def _part(self, level: int, window: Window) -> Result:
         """The maps within a window of one level, in memory."""

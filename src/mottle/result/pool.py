@@ -44,6 +44,8 @@ class Pool(Specimen):
 
     def audit(self, rng: Seed = None) -> Audit:
         """As `Result.audit`, with the points spread over all the fields."""
+        if len({tuple(_rows(result.phases, self.phases)) for result in self.results}) > 1:
+            raise InputError("These results number their phases differently; segment the fields jointly to audit them.")
         return open_audit(self.results, rng)
 
     @property

@@ -1,9 +1,12 @@
 """images.csv: a row for each image, with its verdict and main numbers."""
 
+import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from mottle.audit.audit import audit_of
+from mottle.audit.quantities import audited_quantities
 from mottle.io.text import write_csv
 from mottle.report.table import quantity_rows
 from mottle.result import Result
@@ -17,6 +20,12 @@ def write_images(path: Path, results: Sequence[Result], unreadable: Mapping[Path
     write_csv(path, header, ([row.get(name) for name in header] for row in rows))
 
 
+def unreadable_in(path: Path) -> dict[Path, str]:
+    """The files that an images.csv names as left out, if there is one."""
+    lines = path.read_text("utf-8-sig", errors="replace").splitlines(keepends=True) if path.exists() else []
+    return {Path(row["file"]): row["warnings"] for row in csv.DictReader(lines) if row.get("verdict") == "unreadable"}
+
+
 def _row(result: Result) -> dict[str, Any]:
     """Columns are named by label, since the phases' names are the user's text."""
     row: dict[str, Any] = {
@@ -28,7 +37,8 @@ def _row(result: Result) -> dict[str, Any]:
         "length_unit": result.image.length_unit,
         **{f"phase_{phase.label}": phase.name for phase in result.phases},
     }
-    for cell in quantity_rows(None, result.phases, (quantity for quantity in result.quantities() if quantity.main)):
+    quantities = [*(audited_quantities(audit) if (audit := audit_of([result])) else ()), *result.quantities()]
+    for cell in quantity_rows(None, result.phases, (quantity for quantity in quantities if quantity.main)):
         labels = (label for label in (cell.label, cell.other_label, cell.third_label) if label is not None)
         name = "_".join([cell.measurement, *map(str, labels)]) + ("" if cell.axis is None else f"_axis{cell.axis}")
         row |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}

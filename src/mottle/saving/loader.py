@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mottle import __version__
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.records import Estimate, Reading
@@ -52,6 +53,9 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
         records = msgspec.convert(summary, SummaryRecord).images
         if not (chosen := [record for record in records if name in (None, record.name)]):
             raise InputError(f"{folder} holds no result named {name!r}, only {', '.join(r.name for r in records)}.")
+        if summary["mottle"] != __version__:  # a later report must name the release that segmented it
+            for record in chosen:
+                record.settings = {"version": summary["mottle"], **record.settings}
         results = [_result(folder, record, model) for record in chosen]
     attach_audits(folder, results)
     return results[0] if len(results) == 1 else results

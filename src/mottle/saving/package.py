@@ -19,7 +19,7 @@ from mottle.report.table import Row, measurement_rows
 from mottle.result import Result
 from mottle.result.pool import Pool
 from mottle.saving.audits import write_audits
-from mottle.saving.batch import write_images
+from mottle.saving.batch import unreadable_in, write_images
 from mottle.saving.maps import ImageFiles
 from mottle.saving.names import DEFAULT_MAPS, chosen_maps, distinctly_named, output_names
 from mottle.saving.summary import AuditSummary, ImageRecord, SummaryRecord, measurement_entries
@@ -98,19 +98,19 @@ class Package:
         with staged(folder, overwrite) as stage:
             for files in self.files:
                 files.write(stage)
-            write_images(stage / "images.csv", self.results, self.unreadable)
             write_json(stage / "model.json", self.results[0].model)
             write_audits(stage, self.results)
-            self._write_findings(stage)
+            self._write_findings(stage, self.unreadable)
 
     def update(self, folder: Path) -> None:
         """Rewrite the tables and the report of the folder that the results were loaded from."""
         for record, saved in zip(self.summary.images, read_json(folder / SEAL)["images"], strict=True):
             record.files = saved["files"]
         with staged(folder, overwrite=True) as stage:
-            self._write_findings(stage)
+            self._write_findings(stage, unreadable_in(folder / "images.csv"))
 
-    def _write_findings(self, stage: Path) -> None:
+    def _write_findings(self, stage: Path, unreadable: Mapping[Path, str]) -> None:
+        write_images(stage / "images.csv", self.results, unreadable)
         write_csv(stage / "measurements.csv", Row._fields, self.rows)
         (stage / "report.html").write_text(self.page, encoding="utf-8", errors="replace")
         write_json(stage / SEAL, msgspec.to_builtins(self.summary, enc_hook=plain))

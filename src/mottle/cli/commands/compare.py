@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,9 +35,11 @@ def command(
     Each image is one field of its specimen. It is best to segment both specimens in one run, so that a label means
     the same in both, and to tell them apart here with --first and --second.
     """
-    saved = _load(folder)
+    from mottle.cli.saved import load_all, named
+
+    saved = load_all(folder)
     together = other is None or other.resolve() == folder.resolve()
-    ours, theirs = _named(saved, first), _named(saved if together or other is None else _load(other), second)
+    ours, theirs = named(saved, first), named(saved if together or other is None else load_all(other), second)
     if shared := [result.image.name for result in ours if result in theirs]:
         raise InputError(f"{shared[0]} is in both specimens; give two folders, or choose with --first and --second.")
     comparison = mottle.compare(ours, theirs, measurements=measure)
@@ -46,18 +47,6 @@ def command(
     if out is not None:
         _write(comparison, out, overwrite)
     _show(comparison, ours, theirs)
-
-
-def _load(folder: Path) -> list["Result"]:
-    loaded = mottle.load(folder)
-    return loaded if isinstance(loaded, list) else [loaded]
-
-
-def _named(results: list["Result"], pattern: str) -> list["Result"]:
-    chosen = [result for result in results if pattern == result.image.name or fnmatchcase(result.image.name, pattern)]
-    if not chosen:
-        raise InputError(f"No image matches {pattern!r}; the names are {[result.image.name for result in results]}.")
-    return chosen
 
 
 def _measure(fields: list["Result"]) -> None:

@@ -119,4 +119,11 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
     yield Quantity("connected_share", "Share in spanning regions", percolation.connected, 0, "axis", share=True)
 
 
-PARTICLES = Measurement("particles", particles_and_percolation, _quantities)
+def _method(ndim: int) -> str:
+    return (
+        f"Particles are {2 * ndim}-connected regions of at least {2**ndim} pixels; those cut by an edge were counted "
+        "but left out of the equivalent diameters."
+    )
+
+
+PARTICLES = Measurement("particles", particles_and_percolation, _quantities, method=_method)

@@ -117,4 +117,11 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
     yield Quantity("mean_chord_length", "Mean chord", found.chord_lengths, 1, "axis")
 
 
-SURFACES = Measurement("surfaces", surfaces, _quantities, Blockwise("interface", _of_block, _of_totals))
+def _method(ndim: int) -> str:
+    return (
+        f"Interfaces were estimated by Crofton's formula in {3**ndim // 2} directions, with no contribution from the "
+        "edge of the image or mask."
+    )
+
+
+SURFACES = Measurement("surfaces", surfaces, _quantities, Blockwise("interface", _of_block, _of_totals), method=_method)

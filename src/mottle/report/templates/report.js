@@ -1,47 +1,53 @@
-"use strict";
+// A name that a spreadsheet would run as a formula, or split, stays one cell of text.
+function cellText(cell) {
+  const text = (cell.dataset.title ?? cell.textContent).trim().replace(/\s+/g, " ");
+  if (cell.matches("td")) return text.replace(/(?<=\d) (?=\d)/g, "").replace(/^–$/, "");
+  return /^[=+\-@"]/.test(text) ? "'" + text : text;
+}
 
-function showSlice(image, stack, position) {
-  const slice = stack.slices[position];
-  for (const picture of image.querySelectorAll("img[data-layer]")) picture.src = slice[picture.dataset.layer];
-  for (const map of image.querySelectorAll(".map")) {
-    map.style.setProperty("--aspect", stack.aspect);
-    map.querySelector(".scale").style.width = stack.barWidth + "%";
-    map.querySelector(".scale span").textContent = stack.bar;
+function copyTables(tables) {
+  const rows = [...tables[0].rows].map((_, row) =>
+    tables.flatMap((table, part) =>
+      [...table.rows[row].cells]
+        .filter((cell) => !part || !cell.matches(".corner"))
+        .flatMap((cell) => [cellText(cell), ...Array(cell.colSpan - 1).fill("")]),
+    ),
+  );
+  const table = document.createElement("table");
+  for (const cells of rows) {
+    const row = table.insertRow();
+    for (const text of cells) row.insertCell().textContent = text;
   }
-  image.querySelector("output").textContent = slice.index;
+  return { "text/plain": rows.map((cells) => cells.join("\t")).join("\n"), "text/html": table.outerHTML };
 }
 
-function wireSlices(image, stacks) {
-  const axis = image.querySelector("select.axis");
-  const slider = image.querySelector("input.slice");
-  const show = () => showSlice(image, stacks[axis.value], slider.value);
-  slider.addEventListener("input", show);
-  axis.addEventListener("change", () => {
-    const count = stacks[axis.value].slices.length;
-    slider.max = count - 1;
-    slider.value = Math.floor(count / 2);
-    show();
-  });
+// Through the copy event, which needs no permission and works in a page that was opened from a file.
+function copy(button, forms) {
+  const fill = (event) => {
+    for (const [type, content] of Object.entries(forms)) event.clipboardData.setData(type, content);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill);
+  const label = (button.dataset.label ??= button.textContent);
+  button.textContent = document.execCommand("copy") ? "Copied" : "Select it and press Ctrl+C";
+  document.removeEventListener("copy", fill);
+  setTimeout(() => (button.textContent = label), 2000);
 }
 
-for (const image of document.querySelectorAll(".image")) {
-  const opacity = image.querySelector("input.opacity");
-  opacity.addEventListener("input", () => image.style.setProperty("--opacity", opacity.value / 100));
-  const stacks = image.querySelector("script.stacks");
-  if (stacks) wireSlices(image, JSON.parse(stacks.textContent));
-}
+const each = (selector, action) => document.querySelectorAll(selector).forEach(action);
+const onClick = (selector, action) => each(selector, (button) => button.addEventListener("click", () => action(button)));
 
-for (const link of document.querySelectorAll('a[href^="#image-"]')) {
-  link.addEventListener("click", () => (document.querySelector(link.getAttribute("href")).open = true));
-}
+each(".image", (root) => {
+  const viewer = new Viewer(root);
+  for (const button of root.querySelectorAll("button[data-figure]")) button.onclick = () => saveFigure(viewer, button.dataset.figure);
+});
+onClick(".chart button", (button) => saveChart(button.closest(".chart")));
+onClick(".sheet button", (button) => copy(button, copyTables([...button.closest(".sheet").querySelectorAll("table")])));
+onClick("#methods button", (button) => copy(button, { "text/plain": document.querySelector("#methods blockquote").textContent }));
+onClick('a[href^="#image-"]', (link) => (document.querySelector(link.getAttribute("href")).open = true));
 
-document.getElementById("copy").addEventListener("click", async ({ target }) => {
-  const paragraph = document.querySelector("#methods blockquote");
-  getSelection().selectAllChildren(paragraph);
-  try {
-    await navigator.clipboard.writeText(paragraph.textContent);
-    target.textContent = "Copied";
-  } catch {
-    target.textContent = "Selected: press Ctrl+C";
-  }
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  closed.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
 });
