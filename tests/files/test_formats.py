@@ -254,3 +254,48 @@ def test_a_missing_extra_is_named_with_its_install_command(tmp_path, monkeypatch
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(InputError, match=r'pip install "\.\[geo\]"'):
         read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize(
+    ("qform", "sform", "spacing"), [(0, 2, (4, 0.5, 0.8)), (1, 1, (4, 0.5, 0.8)), (1, 4, (2, 2, 2)), (1, 0, (2, 2, 2))]
+)
+def test_the_sform_gives_the_voxel_size_unless_it_fits_a_template(tmp_path, qform, sform, spacing):
+    file = nibabel.Nifti1Image(VOLUME, None)
+    file.header.set_qform(np.diag([2, 2, 2, 1]), qform)
+    file.header.set_sform(AFFINE, sform)
+    file.to_filename(tmp_path / "a.nii")
+    assert read_image(tmp_path / "a.nii").spacing == spacing
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"spacings": [-1, 2000, 3], "units": ["um", "nm", "um"]},
+        {"space directions": [[0, 0, -1], [0.002, 0, 0], [0, 3000, 0]], "space units": ["mm", "nm", "um"]},
+    ],
+)
+def test_nrrd_units_differ_by_axis(tmp_path, fields):
+    nrrd.write(str(tmp_path / "a.nrrd"), VOLUME, fields, index_order="C")
+    image = read_image(tmp_path / "a.nrrd")
+    assert np.multiply(image.spacing, {"um": 1, "mm": 1000}[image.unit]) == pytest.approx((3, 2, 1))
+
+
+@pytest.mark.parametrize("entry", ["s%02d.raw 10 2 -2", "LIST\ns10.raw\ns08.raw\ns06.raw\ns04.raw\ns02.raw"])
+def test_nrrd_with_a_file_for_each_slice(tmp_path, entry):
+    for index, plane in enumerate(VOLUME):
+        (tmp_path / f"s{10 - 2 * index:02}.raw").write_bytes(b"abc" + plane.astype(">i2").tobytes())
+    fields = "type: short\ndimension: 3\nsizes: 24 20 5\nendian: big\nencoding: raw\nbyte skip: 3"
+    (tmp_path / "a.nhdr").write_text(f"NRRD0005\n{fields}\ndata file: {entry}\n")
+    np.testing.assert_array_equal(read_image(tmp_path / "a.nhdr").data, VOLUME)
+    (tmp_path / "s06.raw").unlink()
+    with pytest.raises(InputError, match=r"s06\.raw, which is missing"):
+        read_image(tmp_path / "a.nhdr")
+
+
+@pytest.mark.parametrize("dtype", ["<i2", ">i2", ">f4", "i1"])
+def test_mrc_without_its_stamps(tmp_path, dtype):
+    mrcfile.write(tmp_path / "a.mrc", VOLUME.astype(dtype))
+    with (tmp_path / "a.mrc").open("r+b") as stream:
+        stream.seek(208)
+        stream.write(bytes(8))
+    np.testing.assert_array_equal(read_image(tmp_path / "a.mrc").data, VOLUME.astype(dtype))

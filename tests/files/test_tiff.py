@@ -3,6 +3,7 @@ import pytest
 import tifffile
 
 from mottle import InputError, read_image
+from mottle.io import read_mask
 
 RNG = np.random.default_rng(0)
 GREY = RNG.integers(0, 256, (20, 24), np.uint8)
@@ -98,6 +99,16 @@ def test_imagej_signed_values_lose_their_offset(saved):
     np.testing.assert_array_equal(read_image(path).data, VOLUME.astype(int) - 32768)
 
 
+def test_an_imagej_calibration_line_gives_the_values_but_spares_a_mask(saved):
+    for line in (-32768, 2), (-5, 0.25):
+        path = saved(VOLUME, imagej=True, metadata={"axes": "ZYX", "cf": 0, "c0": line[0], "c1": line[1]})
+        np.testing.assert_array_equal(read_image(path).data, line[0] + line[1] * VOLUME.astype(float))
+    path = saved(GREY & 128, imagej=True, metadata={"cf": 0, "c0": -1000, "c1": 4})
+    np.testing.assert_array_equal(read_mask(path, read_image(path)), GREY > 127)
+    image = read_image(saved(GREY, imagej=True, metadata={"cf": 7, "c0": 1, "c1": 2, "c2": 3, "c3": 4}))
+    assert (codes(image), image.data.dtype) == (["uncalibrated-values"], np.uint8)
+
+
 def fei_tag(rows):
     text = f"[Scan]\r\nPixelWidth=2.5e-009\r\nPixelHeight=2.5e-009\r\n[Image]\r\nResolutionY={rows}\r\n"
     return [(34682, "s", 0, text, True)]
@@ -106,6 +117,14 @@ def fei_tag(rows):
 def zeiss_tag(more=""):
     text = f"0\r\n0\r\n0\r\n3.0e-009\r\nAP_PIXEL_SIZE\r\nPixel Size = 3.0 nm\r\n{more}".encode("latin-1")
     return [(34118, "B", len(text), text, True)]
+
+
+PER_CM = {"resolution": (5000, 5000), "resolutionunit": "CENTIMETER", "metadata": None}
+GATAN = [(65003, "s", 0, "nm"), (65004, "s", 0, "nm"), (65009, "d", 1, 0.25), (65010, "d", 1, 0.5)]
+JEOL = (
+    "<TemReporter><Eos><EosMode>eosTEM</EosMode></Eos><SelectorValue>3</SelectorValue><ImageFormingSystem>"
+    "<ModeString>{}</ModeString><SelectorValue>1000</SelectorValue></ImageFormingSystem></TemReporter>"
+)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +140,16 @@ def zeiss_tag(more=""):
         ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "microns", "yunit": "nm"}}, (5e-4, 0.25), "um"),
         ({"ome": True, "metadata": {"PhysicalSizeX": 0.2, "PhysicalSizeY": 0.3}}, (0.3, 0.2), "um"),
         ({"extratags": fei_tag(20), "resolution": (64, 64)}, (2.5, 2.5), "nm"),
+        ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "\\u03BCm"}}, (0.5, 0.25), "um"),
+        ({"imagej": True, "resolution": (1, 1), "metadata": {"unit": "\\u212B"}}, (0.1, 0.1), "nm"),
+        ({"imagej": True, "resolution": (1 / 0.0127,) * 2, "metadata": {"unit": "cm"}}, (0.127, 0.127), "mm"),
+        ({"imagej": True, "resolution": (118.11, 118.11), "metadata": {"unit": "cm"}}, None, None),
+        ({"description": "ImageJ=1.53\nunit=um\n", **PER_CM}, (2, 2), "um"),
+        ({"description": JEOL.format("MAG"), **PER_CM}, (2, 2), "nm"),
+        ({"description": JEOL.format("DIFF"), **PER_CM}, None, None),
+        ({"extratags": GATAN, "resolution": (72, 72)}, (0.5, 0.25), "nm"),
+        ({"extratags": [(34682, "s", 0, fei_tag(20)[0][3].replace(".", ","), True)]}, (2.5, 2.5), "nm"),
+        ({"extratags": zeiss_tag("AP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 1,5 µm\r\n")}, (1.5, 1.5), "um"),
         ({"extratags": zeiss_tag()}, (128, 128), "nm"),
         ({"extratags": zeiss_tag("AP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 1.5 µm\r\n")}, (1.5, 1.5), "um"),
     ],

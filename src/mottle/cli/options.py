@@ -51,7 +51,7 @@ def lengths(text: str, option: str) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class RunOptions:
     """Where a job writes and how it runs."""
 
     out: Out
@@ -62,7 +62,7 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outputs(Run):
+class Outputs(RunOptions):
     """The same, for a job that writes results."""
 
     measure: Measure = "default"

@@ -9,7 +9,7 @@ import numpy as np
 from mottle.core.errors import InputError
 from mottle.core.records import Notice
 from mottle.core.validation import MAX_CHANNELS, numeric, whole_number
-from mottle.io.calibration import Calibration, required_unit
+from mottle.io.calibration import PixelSize, required_unit
 from mottle.io.source import Source
 
 
@@ -26,14 +26,19 @@ def arranged(path: Path, source: Source, axes: str | None, channel_axis: int | N
     source = squeezed(source)
     if axes is not None or channel_axis is not None:
         notices = tuple(notice for notice in source.notices if notice.code != "axes-guessed")
-        source = replace(source, axes=_relabelled(path, source, axes, channel_axis), notices=notices)
+        letters = _relabelled(path, source, axes, channel_axis)
+        # What was said of the old rows and columns does not hold for others.
+        moved = any(old != new for old, new in zip(source.axes, letters, strict=True) if old in "YX")
+        stale = ("placement", "orientation") if moved else ()
+        metadata = {name: entry for name, entry in source.metadata.items() if name not in stale}
+        source = replace(source, axes=letters, notices=notices, metadata=metadata)
     if frame is not None:
         source = _one_frame(path, source, frame)
     found, described = source.axes, f"{path} has shape {source.shape} and axes {source.axes}"
     if "T" in found:
         other = "C" if "Z" in found else "Z"
         raise InputError(
-            f"{path} is a time series of {source.shape[found.index('T')]} frames; choose one, as in --frame 1, "
+            f"{path} is {source.series} of {source.shape[found.index('T')]} frames; choose one, as in --frame 1, "
             f"or say what the axes are, as in --axes {found.replace('T', other)}."
         )
     channels = [size for letter, size in zip(found, source.shape, strict=True) if letter in "CS"]
@@ -74,8 +79,8 @@ def _one_frame(path: Path, source: Source, frame: int) -> Source:
 
 
 def spacing_of(
-    path: Path, found: Calibration, axes: str, spacing: float | Sequence[float] | None, unit: str | None
-) -> tuple[Calibration, tuple[Notice, ...]]:
+    path: Path, found: PixelSize, axes: str, spacing: float | Sequence[float] | None, unit: str | None
+) -> tuple[PixelSize, tuple[Notice, ...]]:
     """A step for each of the spatial `axes`, in their order, or for none. The user's options come first."""
     notices: tuple[Notice, ...]
     if spacing is not None:
@@ -88,7 +93,7 @@ def spacing_of(
         name, factor = (found.unit, 1.0) if unit is None else required_unit(unit)
         notices = (Notice("unit-assumed", f"The spacing was taken to be in {name}, the unit of {path.name}."),)
         given = np.broadcast_to(steps * factor, len(axes)).tolist()
-        return Calibration(
+        return PixelSize(
             dict(zip(axes, given, strict=True)), name, "the spacing option"
         ), notices if unit is None and name else ()
     if not found.steps:
@@ -103,4 +108,4 @@ def spacing_of(
     if unit is not None:
         name, factor = required_unit(unit)
         origin = f"{origin.partition(',')[0]}, and the unit option"
-    return Calibration({axis: found.steps.get(axis, found.steps["X"]) * factor for axis in axes}, name, origin), notices
+    return PixelSize({axis: found.steps.get(axis, found.steps["X"]) * factor for axis in axes}, name, origin), notices

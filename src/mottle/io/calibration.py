@@ -1,6 +1,7 @@
 """Pixel sizes and their units."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,10 +13,10 @@ from mottle.core.validation import METRES
 _SPELLINGS = {
     spelling: (unit, factor)
     for unit, factor, spellings in (
-        ("nm", 1e-3, "pm"),
+        ("nm", 1e-3, "pm picometer picometre"),
         ("nm", 0.1, "å a angstrom ångström"),
         ("nm", 1.0, "nm nanometer nanometre"),
-        ("um", 1.0, r"um μm \u00b5m micron micrometer micrometre"),
+        ("um", 1.0, "um μm micron micrometer micrometre"),
         ("mm", 1.0, "mm millimeter millimetre"),
         ("mm", 10.0, "cm centimeter centimetre"),
         ("mm", 25.4, "in inch inche"),
@@ -27,7 +28,7 @@ _SPELLINGS = {
 
 
 @dataclass(frozen=True)
-class Calibration:
+class PixelSize:
     """The pixel size along each axis that has one, by the axis's letter, and where it came from."""
 
     steps: Mapping[str, float] = field(default_factory=dict)
@@ -37,8 +38,11 @@ class Calibration:
 
 def known_unit(spelling: object) -> tuple[str, float] | None:
     """The unit in which a length is reported, and the factor that converts to it."""
+    text = re.sub(
+        r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), str(spelling)
+    )  # as ImageJ writes them
     # NFKC folds the micro and ångström signs into the letters that they look like.
-    return _SPELLINGS.get(unicodedata.normalize("NFKC", str(spelling)).strip().lower().removesuffix("s"))
+    return _SPELLINGS.get(unicodedata.normalize("NFKC", text).strip().lower().removesuffix("s"))
 
 
 def required_unit(spelling: str) -> tuple[str, float]:
@@ -48,23 +52,29 @@ def required_unit(spelling: str) -> tuple[str, float]:
     raise InputError(f"The unit must be nm, um, mm or m, not {spelling!r}.")
 
 
-def calibrated(lengths: Mapping[str, tuple[float, object]], origin: str) -> Calibration:
+def number(value: object) -> float:
+    """A header's number, which a computer set to another language writes with a decimal comma. NaN if it is none."""
+    try:
+        return float(str(value).replace(",", "."))  # through text, a float32 of 0.8 does not become 0.800000012
+    except ValueError:
+        return math.nan
+
+
+def calibrated(lengths: Mapping[str, tuple[object, object]], origin: str) -> PixelSize:
     """From each axis's (size, unit) as a header spells them. An axis with no usable size is left out."""
-    sized = {axis: (float(size), unit) for axis, (size, unit) in lengths.items() if 0 < float(size) < math.inf}
+    sized = {axis: (number(size), unit) for axis, (size, unit) in lengths.items() if 0 < number(size) < math.inf}
     if not {"X", "Y"} <= sized.keys():
-        return Calibration()
+        return PixelSize()
     units = {axis: found for axis, (_, spelling) in sized.items() if (found := known_unit(spelling))}
     if not {"X", "Y"} <= units.keys():
         steps = {axis: size for axis, (size, _) in sized.items()}
-        return (
-            Calibration() if set(steps.values()) == {1} else Calibration(steps, None, f"{origin}, with no known unit")
-        )
+        return PixelSize() if set(steps.values()) == {1} else PixelSize(steps, None, f"{origin}, with no known unit")
     unit = units["X"][0]
     steps = {axis: sized[axis][0] * factor * (METRES[name] / METRES[unit]) for axis, (name, factor) in units.items()}
-    return Calibration(steps, unit, origin)
+    return PixelSize(steps, unit, origin)
 
 
-def from_metres(height: float, width: float, origin: str) -> Calibration:
-    """A pixel size in metres, in the unit that suits it."""
-    unit = "nm" if width < 1e-6 else "um"
-    return calibrated({"Y": (height / METRES[unit], unit), "X": (width / METRES[unit], unit)}, origin)
+def from_metres(sizes: Mapping[str, object], origin: str) -> PixelSize:
+    """Each axis's size in metres, in the unit that suits the width."""
+    unit = "nm" if number(sizes.get("X")) < 1e-6 else "um"
+    return calibrated({axis: (number(size) / METRES[unit], unit) for axis, size in sizes.items()}, origin)

@@ -7,10 +7,6 @@ import numpy as np
 from mottle.core.records import Notice
 from mottle.io.source import Source
 
-# Each Exif orientation as: swap rows and columns, then reverse the rows, then reverse the columns.
-_TURNS = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
-_MOST_ANNOTATED = 0.05
-
 
 @dataclass(frozen=True, eq=False)
 class Pixels:
@@ -34,27 +30,6 @@ class Pixels:
     def spatial_axes(self) -> str:
         """The letters of the spatial axes."""
         return self.axes.replace("C", "").replace("S", "")
-
-
-def upright(source: Source) -> Source:
-    """Turned as its orientation tag asks."""
-    if source.orientation not in _TURNS or not {"Y", "X"} <= set(source.axes):
-        return source
-    swap, *reverse = _TURNS[source.orientation]
-    y, x = source.axes.index("Y"), source.axes.index("X")
-    order, steps = list(range(len(source.shape))), dict(source.calibration.steps)
-    if swap:
-        order[y], order[x] = x, y
-        steps |= {"Y": steps["X"], "X": steps["Y"]} if steps else {}
-    flipped = tuple(axis for axis, wanted in zip((y, x), reverse, strict=True) if wanted)
-    return replace(
-        source,
-        shape=tuple(source.shape[axis] for axis in order),
-        read=lambda: np.ascontiguousarray(np.flip(source.read().transpose(order), flipped)),
-        calibration=replace(source.calibration, steps=steps),
-        orientation=1,
-        part=None,
-    )
 
 
 def shown(source: Source, stored: np.ndarray) -> Pixels:
@@ -94,7 +69,7 @@ def _looked_up(source: Source, stored: np.ndarray, palette: np.ndarray) -> Pixel
     return Pixels(colours[indices], source.axes + "S", alpha)
 
 
-def without_colour(pixels: Pixels) -> tuple[Pixels, np.ndarray | None, tuple[Notice, ...]]:
+def without_colour(pixels: Pixels, lossy: bool) -> tuple[Pixels, np.ndarray | None, tuple[Notice, ...]]:
     """Grey that was saved as colour, as one channel, with a mask that leaves out anything drawn on it in colour."""
     if "S" not in pixels.axes or len(pixels.channels) != 3:
         return pixels, None, ()
@@ -105,14 +80,9 @@ def without_colour(pixels: Pixels) -> tuple[Pixels, np.ndarray | None, tuple[Not
     grey = Pixels(np.ascontiguousarray(red), pixels.spatial_axes, pixels.alpha)
     if not (count := np.count_nonzero(coloured)):
         return grey, None, ()
-    # Marks lie on a photograph. Colour on a plain background is itself the picture.
-    if count > _MOST_ANNOTATED * red.size or not _is_photograph(grey.values, coloured):
+    from mottle.io.annotations import are_drawn  # it brings SciPy with it
+
+    if not are_drawn(pixels.channels, coloured, lossy):
         return pixels, None, ()
     text = f"{count} coloured pixels in a grey picture were taken for annotations; they have label 0."
     return grey, ~coloured, (Notice("annotations", text),)
-
-
-def _is_photograph(grey: np.ndarray, coloured: np.ndarray) -> bool:
-    sample = np.s_[:: grey.size // 10_000 + 1]
-    _, counts = np.unique(grey.ravel()[sample][~coloured.ravel()[sample]], return_counts=True)
-    return len(counts) > 16 and counts.max() < 0.8 * counts.sum()

@@ -39,33 +39,35 @@ def lazy_flags(source: Source, fetch: Callable[[Window], np.ndarray]) -> LazyArr
 
 
 class Parts:
-    """The values and the usable voxels of a volume. Its middle slice decides whether it is in colour."""
+    """The values and the usable voxels of a volume. A few of its slices decide whether it is in colour."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.shape = source, spatial_shape(source)
-        self.middle = without_colour(shown(source, stored_part(source, slice_window(self.shape, self.shape[0] // 2))))[
-            0
-        ]
+        for sixths in (3, 1, 5, 2, 4) if "S" in source.axes else (3,):
+            stored = stored_part(source, slice_window(self.shape, self.shape[0] * sixths // 6))
+            self.sample = without_colour(shown(source, stored), source.lossy)[0]
+            if self.sample.channel_axis is not None:
+                break
         # The values and the mask of a window are asked for one after the other.
         self._last = lru_cache(1)(self._read)
 
     def values(self) -> LazyArray:
-        axis = self.middle.channel_axis
+        axis = self.sample.channel_axis
         shape, chunks = list(self.shape), list(_chunks(self.source))
         if axis is not None:
             for sizes in shape, chunks:
-                sizes.insert(axis, len(self.middle.channels))
+                sizes.insert(axis, len(self.sample.channels))
 
         def fetch(window: Window) -> np.ndarray:
             values = self._part(tuple(span for n, span in enumerate(window) if n != axis))[0]
             return values if axis is None else values[(slice(None),) * axis + (window[axis],)]
 
-        return LazyArray(tuple(shape), self.middle.values.dtype, fetch, tuple(chunks))
+        return LazyArray(tuple(shape), self.sample.values.dtype, fetch, tuple(chunks))
 
     def mask(self, bar_rows: int) -> LazyArray | None:
         """Without the voxels that are transparent, coloured marks, marked as having no data or in a data bar."""
         source = self.source
-        if not (bar_rows or self.middle.alpha is not None or source.nodata is not None or self._drops_colour):
+        if not (bar_rows or self.sample.alpha is not None or source.nodata is not None or self._drops_colour):
             return None
 
         def fetch(window: Window) -> np.ndarray:
@@ -76,7 +78,7 @@ class Parts:
 
     @property
     def _drops_colour(self) -> bool:
-        return "S" in self.source.axes and self.middle.channel_axis is None
+        return "S" in self.source.axes and self.sample.channel_axis is None
 
     def _part(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         return self._last(tuple((span.start, span.stop) for span in window))
@@ -85,7 +87,7 @@ class Parts:
         stored = stored_part(self.source, tuple(slice(*pair) for pair in ends))
         pixels: Pixels = shown(self.source, stored)
         usable = np.broadcast_to(True, pixels.channels.shape[1:])
-        if pixels.channel_axis is not None and self.middle.channel_axis is None:
+        if pixels.channel_axis is not None and self.sample.channel_axis is None:
             red, green, blue = pixels.channels
             pixels, usable = replace(pixels, values=red), (red == green) & (red == blue)
         if pixels.alpha is not None:

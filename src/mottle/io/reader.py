@@ -13,9 +13,10 @@ from mottle.core.image import Image
 from mottle.core.records import Notice
 from mottle.io.axes import arranged, spacing_of
 from mottle.io.databar import rows_above_bar
-from mottle.io.display import Pixels, shown, upright, without_colour
-from mottle.io.formats import is_store, open_file, split_name
+from mottle.io.display import Pixels, shown, without_colour
+from mottle.io.formats import is_store, open_file, open_series, split_name
 from mottle.io.limits import byte_count, memory_budget, refusing
+from mottle.io.orientation import upright
 from mottle.io.parts import Parts, can_stay_on_disk
 from mottle.io.slices import open_slices
 from mottle.io.source import Request, Source
@@ -26,7 +27,9 @@ _SHARE = 0.05
 def open_source(path: Path, request: Request) -> Source:
     """Read the header of a file or the headers of a folder's slices, and none of the pixels."""
     with refusing(path, "image"):
-        return upright((open_slices if path.is_dir() and not is_store(path) else open_file)(path, request))
+        if not path.is_dir() or is_store(path):
+            return upright(open_file(path, request))
+        return open_series(path, request) or upright(open_slices(path, request))
 
 
 def read_image(
@@ -58,8 +61,8 @@ def read_image(
     frame : int, optional
         Which frame of a time series to read, from 1.
     select : str or int, optional
-        Which image of several to read: its number in a TIFF, from 1; the name of a dataset in an HDF5 file; or a
-        pattern, such as "*_rec*", for the slices in a folder.
+        Which image of several to read: its number in the file, from 1; the number of a DICOM series; the name of a
+        dataset in an HDF5 file; or a pattern, such as "*_rec*", for the slices in a folder.
     data_bar : bool
         Whether to mask a microscope's data bar.
     shape, dtype, offset
@@ -102,9 +105,9 @@ def _name(path: Path) -> str:
 
 def _lazy_pixels(source: Source, data_bar: bool) -> tuple[Pixels, Any, tuple[Notice, ...]]:
     parts = Parts(source)
-    rows = _bar_height(source, parts.middle) if data_bar else 0
+    rows = _bar_height(source, parts.sample) if data_bar else 0
     values: Any = parts.values()
-    return Pixels(values, parts.middle.axes), parts.mask(rows), (_bar_notice(rows),) if rows else ()
+    return Pixels(values, parts.sample.axes), parts.mask(rows), (_bar_notice(rows),) if rows else ()
 
 
 def _bar_notice(rows: int) -> Notice:
@@ -113,7 +116,7 @@ def _bar_notice(rows: int) -> Notice:
 
 def _usable_pixels(source: Source, data_bar: bool) -> tuple[Pixels, np.ndarray | None, tuple[Notice, ...]]:
     stored = source.read()
-    pixels, unmarked, marks = without_colour(shown(source, stored))
+    pixels, unmarked, marks = without_colour(shown(source, stored), source.lossy)
     masks, notices = [] if unmarked is None else [unmarked], list(marks)
     for code, kind, usable in (
         ("transparent", "transparent", None if pixels.alpha is None else pixels.alpha != 0),

@@ -14,14 +14,13 @@ from mottle.core.errors import InputError
 from mottle.core.records import Notice
 from mottle.core.validation import thread_count
 from mottle.io.axes import squeezed
-from mottle.io.calibration import Calibration, calibrated
 from mottle.io.formats import format_of, guarded, open_file, split_name
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_SLICES
+from mottle.io.sidefiles import bruker_size
 from mottle.io.source import Request, Source
 
 _NUMBER = re.compile(r"([0-9]+)")
-_MOST_LOG_BYTES = 10**6
 
 
 def open_slices(folder: Path, request: Request) -> Source:
@@ -39,7 +38,7 @@ def open_slices(folder: Path, request: Request) -> Source:
     if len({part.palette.tobytes() for part in parts if part.palette is not None}) > 1:
         parts = [_without_palette(part) for part in parts]
         first = parts[0]
-    scale = _logged_size(folder, paths[0], step) or first.calibration
+    scale = bruker_size(folder / split_name(paths[0])[0], step) or first.calibration
     if step > 1:
         text = f"The slices are numbered in steps of {step}; check that the spacing is that of the slices present."
         notices += (Notice("slice-step", text),)
@@ -109,7 +108,7 @@ def _in_order(folder: Path, paths: list[Path]) -> tuple[list[Path], int]:
 def _layout(part: Source) -> str:
     palette = "" if part.palette is None else f" with a palette of {part.palette.shape[1]} samples"
     extras = (" with 0 as white" if part.white is not None else "") + (" with nodata" if part.read_mask else "")
-    turned = f" in orientation {part.orientation}" if part.orientation != 1 else ""
+    turned = f" in orientation {part.orientation}" if part.orientation > 1 else ""
     width, unit = part.calibration.steps.get("X"), part.calibration.unit or "units"
     scale = f" at {width:.3g} {unit} a pixel" if width else ""
     return f"{' x '.join(map(str, part.shape))} {part.dtype.name}{scale}{palette}{extras}{turned}"
@@ -134,15 +133,3 @@ def _stacked(parts: list[Source], window: Window) -> np.ndarray:
     with ThreadPoolExecutor(min(thread_count(None), 8)) as pool:
         list(pool.map(fill, range(len(parts))))
     return volume
-
-
-def _logged_size(folder: Path, first: Path, step: int) -> Calibration | None:
-    """Bruker's reconstruction program writes the voxel size in a log that is named like its slices."""
-    log = folder / (split_name(first)[0].rstrip("0123456789") + ".log")
-    if not log.is_file() or log.stat().st_size > _MOST_LOG_BYTES:
-        return None
-    sizes = re.findall(rb"^Pixel Size \(um\)=\s*([0-9]+(?:[.,][0-9]+)?)", log.read_bytes(), re.MULTILINE)
-    if not sizes:
-        return None
-    size = float(sizes[-1].replace(b",", b"."))
-    return calibrated({"Z": (size * step, "um"), "Y": (size, "um"), "X": (size, "um")}, f"Pixel Size in {log.name}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mottle.core.records import Notice
-from mottle.io.calibration import Calibration
+from mottle.io.calibration import PixelSize
 from mottle.io.lazy import Fetch, Window, sides
 
 
@@ -21,6 +21,7 @@ class Request:
     dtype: DTypeLike | None = None
     offset: int = 0
     alone: bool = False  # one slice of a folder, though its header may describe the others too
+    overlay: bool = False  # a mask or scribbles, whose values are no measurements
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Source:
     alpha : bool
         The last sample is opacity.
     orientation : int
-        The Exif code of the turn that a viewer applies.
+        The Exif code of the turn that a viewer applies, or 0 if the file states none.
     picture : bool
         The format is one in which microscopes burn a data bar into the pixels.
     picture_rows : int, optional
@@ -54,6 +55,10 @@ class Source:
         Returns the stored values within a window, if the format allows that.
     chunks : mapping
         The side, by axis, of the pieces that the file is stored in, unless they are slices.
+    from_array : bool
+        The axes are in the order of some program's array, and their letters are a guess.
+    series : str
+        What the frames along T are.
     """
 
     format: str
@@ -61,14 +66,14 @@ class Source:
     dtype: np.dtype
     axes: str
     read: Callable[[], np.ndarray]
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: PixelSize = field(default_factory=PixelSize)
     palette: np.ndarray | None = None
     white: float | None = None
     tinted: bool = False
     alpha: bool = False
     nodata: float | None = None
     read_mask: Callable[[], np.ndarray] | None = None
-    orientation: int = 1
+    orientation: int = 0
     lossy: bool = False
     picture: bool = False
     picture_rows: int | None = None
@@ -76,6 +81,8 @@ class Source:
     notices: tuple[Notice, ...] = ()
     part: Fetch | None = None
     chunks: Mapping[str, int] = field(default_factory=dict)
+    from_array: bool = False
+    series: str = "a time series"
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Source":
         """With a change to each value, however it is read."""
@@ -98,6 +105,33 @@ class Source:
 
         shape, axes = tuple(self.shape[axis] for axis in kept), "".join(self.axes[axis] for axis in kept)
         return replace(self, shape=shape, axes=axes, read=read, part=whole and part)
+
+    def turned(self, order: Sequence[int], flipped: Sequence[int] = ()) -> "Source":
+        """With the `flipped` axes reversed, and then all the axes in another order."""
+        if list(order) == sorted(order) and not flipped:
+            return self
+        whole, read_mask = self.part, self.read_mask
+        spatial = [axis for axis, letter in enumerate(self.axes) if letter not in "CS"]
+
+        def turn(values: np.ndarray, axes: Sequence[int] = range(len(order))) -> np.ndarray:
+            values = np.flip(values, tuple(map(axes.index, flipped)))
+            return np.ascontiguousarray(values.transpose([axes.index(axis) for axis in order if axis in axes]))
+
+        def part(window: Window) -> np.ndarray:
+            assert whole is not None
+            spans = [window[order.index(axis)] for axis in range(len(order))]
+            for axis in flipped:
+                spans[axis] = slice(self.shape[axis] - spans[axis].stop, self.shape[axis] - spans[axis].start)
+            return turn(whole(tuple(spans)))
+
+        return replace(
+            self,
+            shape=tuple(self.shape[axis] for axis in order),
+            axes="".join(self.axes[axis] for axis in order),
+            read=lambda: turn(self.read()),
+            read_mask=read_mask and (lambda: turn(read_mask(), spatial)),
+            part=whole and part,
+        )
 
     def with_data(self, stored: np.ndarray) -> np.ndarray | None:
         """Where every channel of the stored values has data, if the file marks any pixels as having none."""

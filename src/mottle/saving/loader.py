@@ -17,6 +17,7 @@ from mottle.core.records import Estimate, Reading
 from mottle.io.extras import require_extra
 from mottle.io.formats import open_file
 from mottle.io.limits import check_fits, refusing
+from mottle.io.orientation import upright
 from mottle.io.source import Request
 from mottle.io.text import read_json
 from mottle.io.transaction import SEAL, recover
@@ -115,7 +116,7 @@ def _in_blocks(
 
 def _layers(path: Path, shape: tuple[int, ...], dtype: type, count: int | None = None) -> np.ndarray:
     """A saved map as (layers, *shape)."""
-    source = open_file(path, Request())
+    source = upright(open_file(path, Request()))
     across = [index for index, letter in enumerate(source.axes) if letter in "CT"]
     plane = [size for index, size in enumerate(source.shape) if index not in across and size > 1]
     if source.dtype.type is dtype and plane == [size for size in shape if size > 1]:

@@ -12,7 +12,7 @@ from mottle.cli.commands._potts_model import levels_of, model_of
 from mottle.cli.commands._potts_options import ModelOptions, SamplingOptions
 from mottle.cli.inputs import open_inputs
 from mottle.cli.job import spare_inputs
-from mottle.cli.options import Inputs, Run
+from mottle.cli.options import Inputs, RunOptions
 from mottle.cli.printout import show_table
 from mottle.cli.progress import run_job
 from mottle.core.image import Image
@@ -27,7 +27,7 @@ from mottle.saving.maps import float_type
 from mottle.saving.names import distinctly_named
 
 
-def sample_files(inputs: Inputs, options: ModelOptions, sampling: SamplingOptions, run: Run) -> None:
+def sample_files(inputs: Inputs, options: ModelOptions, sampling: SamplingOptions, run: RunOptions) -> None:
     """Everything that can be refused is refused before the sampling."""
     model = model_of(options)
     if sampling.map_estimate is not None:

@@ -9,7 +9,7 @@ import typer
 from mottle import __version__, potts
 from mottle.cli.commands._potts_model import levels_of
 from mottle.cli.commands._potts_options import Recipe
-from mottle.cli.options import Run, numbers
+from mottle.cli.options import RunOptions, numbers
 from mottle.cli.progress import run_job
 from mottle.core.errors import InputError
 from mottle.core.image import Image
@@ -30,7 +30,7 @@ _RECORD = "simulation.json"
 _BYTES_PER_SITE = 24  # the labels, and the image as it is made
 
 
-def simulate_files(recipe: Recipe, run: Run) -> None:
+def simulate_files(recipe: Recipe, run: RunOptions) -> None:
     """Write each image, its labels counted from 1, and a record of the settings and the true fractions."""
     graph, grey = Graph.of(numbers(recipe.shape, int, "--shape")), known_levels(levels_of(recipe.levels))
     check_size(graph, _BYTES_PER_SITE)

@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Option
 
 from mottle.cli.commands._potts_options import ModelOptions, SamplingOptions
-from mottle.cli.options import Files, Inputs, Run
+from mottle.cli.options import Files, Inputs, RunOptions
 
 
 def command(
-    run: Run,
+    run: RunOptions,
     sampling: SamplingOptions,
     model: ModelOptions,
     files: Files,

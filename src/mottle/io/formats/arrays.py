@@ -1,5 +1,7 @@
 """Plain arrays: NumPy's .npy, and raw bytes of a given shape and type."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,8 @@ from mottle.core.validation import whole_number
 from mottle.io.lazy import Fetch, Window, sides
 from mottle.io.limits import byte_count, check_holds
 from mottle.io.source import Request, Source
+
+Planes = Callable[[range], Iterable[np.ndarray]]
 
 
 def unnamed_axes(path: Path, shape: tuple[int, ...]) -> tuple[str, tuple[Notice, ...]]:
@@ -45,6 +49,18 @@ def packed(path: Path, kind: str, shape: tuple[int, ...], dtype: np.dtype, axes:
     )
 
 
+def by_slice(kind: str, shape: tuple[int, ...], dtype: np.dtype, axes: str, planes: Planes) -> Source:
+    """Values that are stored apart for each index of the first axis. `planes` yields those of a range of indices."""
+
+    def part(window: Window) -> np.ndarray:
+        values = np.empty(sides(window), dtype)
+        for index, plane in enumerate(planes(range(window[0].start, window[0].stop))):
+            values[index] = plane.reshape(shape[1:])[window[1:]]
+        return values
+
+    return Source(kind, shape, dtype, axes, lambda: part(tuple(slice(0, size) for size in shape)), part=part)
+
+
 def mapped_part(path: Path, shape: tuple[int, ...], dtype: np.dtype, offset: int, fortran: bool = False) -> Fetch:
     """Each part is copied from maps of its own, a slice at a time, since mapped pages count as memory in use."""
     if fortran:
@@ -65,7 +81,9 @@ def open_npy(path: Path, request: Request) -> Source:
     mapped = np.lib.format.open_memmap(path, mode="r")
     axes, notices = unnamed_axes(path, mapped.shape)
     part = mapped_part(path, mapped.shape, mapped.dtype, mapped.offset, not mapped.flags.c_contiguous)
-    return Source("NumPy", mapped.shape, mapped.dtype, axes, lambda: np.load(path), notices=notices, part=part)
+    return Source(
+        "NumPy", mapped.shape, mapped.dtype, axes, lambda: np.load(path), notices=notices, part=part, from_array=True
+    )
 
 
 def open_raw(path: Path, request: Request) -> Source:
@@ -81,7 +99,7 @@ def open_raw(path: Path, request: Request) -> Source:
     if (wanted := offset + byte_count(shape, dtype)) != size:
         hint = f"; if the rest is a header, give --offset {offset + size - wanted}" if 0 < size - wanted < 65536 else ""
         raise InputError(f"{path} has {size} bytes, but shape {shape} of {dtype.name} needs {wanted}{hint}.")
-    return packed(path, "raw", shape, dtype, unnamed_axes(path, shape)[0], offset)
+    return replace(packed(path, "raw", shape, dtype, unnamed_axes(path, shape)[0], offset), from_array=True)
 
 
 def _number_type(name: DTypeLike) -> np.dtype:

@@ -6,8 +6,9 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from mottle.io.calibration import Calibration, calibrated
+from mottle.io.calibration import PixelSize, calibrated
 from mottle.io.limits import DEFLATE_RATIO, byte_count, check_holds
+from mottle.io.placement import placement
 from mottle.io.source import Request, Source
 
 # The header's fields that place the voxels in the world.
@@ -27,7 +28,7 @@ def open_nifti(path: Path, request: Request) -> Source:
     if (stored.slope, stored.inter) != (1, 0):
         narrow = dtype.itemsize <= 2 and abs(stored.inter) < abs(stored.slope) * 2**17
         dtype = np.dtype(np.float32 if narrow else np.float64)
-    placement = {
+    grid = {
         "version": 2 if isinstance(file, nibabel.Nifti2Image) else 1,
         "suffix": ".nii.gz" if packed else ".nii",
         "grid": list(map(int, stored.shape[:3])),
@@ -35,6 +36,7 @@ def open_nifti(path: Path, request: Request) -> Source:
         "header": {name: np.nan_to_num(header[name]).tolist() for name in _PLACEMENT},
     }
     shape = tuple(map(int, stored.shape))
+    placed = header["qform_code"] or header["sform_code"]
     return Source(
         format="NIfTI",
         shape=shape,
@@ -42,15 +44,20 @@ def open_nifti(path: Path, request: Request) -> Source:
         axes="XYZTCQQ"[: len(shape)],
         read=lambda: np.asarray(stored, dtype),
         calibration=_calibration(header),
-        metadata={"nifti": placement},
+        metadata={"nifti": grid} | (placement(file.affine[:3, 3], file.affine[:3, :3].T) if placed else {}),
         part=None if packed else lambda window: np.asarray(stored[window], dtype),
     )
 
 
-def _calibration(header: Any) -> Calibration:
+def _calibration(header: Any) -> PixelSize:
     # The shortest decimals, so that a stored 0.8 is not reported as 0.800000012.
     sizes = [abs(float(str(size))) for size in header.get_zooms()[:3]]
     unit, origin = {1: "m", 2: "mm", 3: "um"}.get(int(header["xyzt_units"]) % 8), "the NIfTI header"
+    # An sform outranks the plain sizes, unless it stretches the scan on to a template and a qform has the scanner's.
+    if header["sform_code"] in (1, 2) or (header["sform_code"] and not header["qform_code"]):
+        steps = np.linalg.norm(header.get_sform()[:3, : len(sizes)], axis=0)
+        if steps.all() and np.isfinite(steps).all() and not np.allclose(steps, sizes, 1e-4, 0):
+            sizes, origin = [float(f"{step:.7g}") for step in steps], "the NIfTI header's sform"
     if unit is None and set(sizes) != {1}:
-        unit, origin = "mm", "the NIfTI header, which names no unit, so the customary mm was taken"
+        unit, origin = "mm", f"{origin}, which names no unit, so the customary mm was taken"
     return calibrated({axis: (size, unit) for axis, size in zip("XYZ", sizes, strict=False)}, origin)

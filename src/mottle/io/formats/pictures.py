@@ -86,7 +86,7 @@ def _described(path: Path, file: ImageFile.ImageFile) -> Source:
         # A reversed grey ramp is ImageJ's inverting look-up table.
         tinted=palette is not None and bool((np.arange(256)[::-1] == palette[:, :3].T).all()),
         alpha=mode in ("LA", "RGBA"),
-        orientation=exif.get(ExifTags.Base.Orientation, 1),
+        orientation=exif.get(ExifTags.Base.Orientation, 0),
         picture=True,
     )
 

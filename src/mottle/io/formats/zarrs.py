@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from mottle.core.errors import InputError
-from mottle.io.calibration import Calibration, calibrated
+from mottle.io.calibration import PixelSize, calibrated
 from mottle.io.extras import require_extra
 from mottle.io.formats.arrays import unnamed_axes
+from mottle.io.formats.choice import listed
 from mottle.io.source import Request, Source
 
 _LETTERS = {"channel": "C", "time": "T"}
@@ -27,12 +28,13 @@ def open_zarr(path: Path, request: Request) -> Source:
     while isinstance(node, zarr.Group) and (select is not None or not _pyramid(node)):
         node, select = _member(path, node, select), None
     if isinstance(node, zarr.Array):
-        axes, scale = _named(getattr(node.metadata, "dimension_names", None) or ()), Calibration()
+        axes, scale = _named(getattr(node.metadata, "dimension_names", None) or ()), PixelSize()
     else:
         pyramid = _pyramid(node)
         node = node[pyramid["datasets"][0]["path"]]
         axes, scale = _geometry(pyramid)
-    axes, notices = (axes, ()) if len(axes) == node.ndim else unnamed_axes(path, node.shape)
+    unnamed = len(axes) != node.ndim
+    axes, notices = unnamed_axes(path, node.shape) if unnamed else (axes, ())
     return Source(
         "Zarr",
         node.shape,
@@ -43,6 +45,7 @@ def open_zarr(path: Path, request: Request) -> Source:
         notices=notices,
         part=node.__getitem__,
         chunks=dict(zip(axes, node.chunks, strict=True)),
+        from_array=unnamed,
     )
 
 
@@ -59,8 +62,8 @@ def _member(path: Path, group: Any, select: str | None) -> Any:
         return group[names[0]]
     if not names:
         raise InputError(f"{path} holds no array.")
-    listed = ", ".join(f"{group.path}/{name}".lstrip("/") for name in names[:8]) + " and more" * (len(names) > 8)
-    raise InputError(f"{path} holds {listed}; choose one with --select.")
+    members = [f"{group.path}/{name}".lstrip("/") for name in names]
+    raise InputError(f"{path} holds {listed(members)}; choose one with --select.")
 
 
 def _named(names: Any) -> str:
@@ -68,15 +71,15 @@ def _named(names: Any) -> str:
     return "".join(letters) if len(set(letters) & set("TZYXC")) == len(letters) else ""
 
 
-def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, Calibration]:
+def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, PixelSize]:
     # Before version 0.4 an axis was only a name, and before 0.3 there were always five. 0.6 nests them.
-    listed = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
-    axes: list[Any] = [{"name": axis} if isinstance(axis, str) else axis for axis in listed]
+    entries = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
+    axes: list[Any] = [{"name": axis} if isinstance(axis, str) else axis for axis in entries]
     letters = _named(_LETTERS.get(axis.get("type"), axis["name"]) for axis in axes)
     steps = [step for owner in (pyramid["datasets"][0], pyramid) for step in owner.get("coordinateTransformations", ())]
     scales = [move["scale"] for step in steps for move in step.get("transformations", [step]) if "scale" in move]
     if not (letters and scales):
-        return letters, Calibration()
+        return letters, PixelSize()
     sizes = zip(letters, np.prod(scales, axis=0), axes, strict=True)
     lengths = {letter: (size, axis.get("unit")) for letter, size, axis in sizes if letter in "ZYX"}
     return letters, calibrated(lengths, "the OME-Zarr scale")

@@ -1,5 +1,6 @@
 """Masks, as Fiji, napari and paint programs save them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,25 +11,54 @@ import numpy as np
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.io.display import Pixels, shown
-from mottle.io.lazy import is_lazy
-from mottle.io.overlays.alignment import open_overlay
+from mottle.io.lazy import LazyArray, Window, is_lazy
+from mottle.io.overlays.alignment import open_overlay, slice_axis
 from mottle.io.parts import can_stay_on_disk, lazy_flags, slice_window, stored_part
 from mottle.io.source import Source
 
 
 def read_mask(path: str | PathLike[str], image: Image) -> np.ndarray:
-    """Which pixels of `image` to use: those that are neither zero, black nor transparent in the file.
+    """Read which pixels of an image to use.
 
-    The mask of a lazy image is lazy too.
+    Parameters
+    ----------
+    path : path
+        An image, whose zero, black or transparent pixels are left out; or Fiji's selections, as .roi or .zip.
+        A flat mask applies to every slice of a volume.
+    image : Image
+        The mask is laid on its axes.
+
+    Returns
+    -------
+    ndarray of bool
+        Of the image's spatial shape. The mask of a lazy image is lazy too.
     """
     path = Path(path)
-    source = open_overlay(path, image, "mask")
+    if path.suffix.lower() in (".roi", ".zip"):
+        from mottle.io.overlays.selections import read_selections
+
+        return _from_slices(image, read_selections(path, image))
+    source = open_overlay(path, image, "mask", flat=True)
     if is_lazy(image.data) and can_stay_on_disk(source):
         return _lazy_mask(path, source, image.shape)
     painting = _Painting.of(source, source.read())
     marked = painting.marked(painting.rule())
     _check(path, marked.any(), marked.all(), painting.extremes())
-    return marked
+    return marked if marked.ndim == len(image.shape) else _from_slices(image, lambda index: marked)
+
+
+def _from_slices(image: Image, plane: Callable[[int], np.ndarray]) -> Any:
+    if len(image.shape) == 2:
+        return plane(0)
+    axis = slice_axis(image)
+
+    def fetch(window: Window) -> np.ndarray:
+        within = window[:axis] + window[axis + 1 :]
+        return np.stack([plane(index)[within] for index in range(window[axis].start, window[axis].stop)], axis)
+
+    chunks = tuple(1 if index == axis else size for index, size in enumerate(image.shape))
+    mask = LazyArray(image.shape, np.dtype(bool), fetch, chunks)
+    return mask if is_lazy(image.data) else mask[:]
 
 
 @dataclass(frozen=True)

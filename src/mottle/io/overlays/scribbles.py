@@ -32,10 +32,23 @@ class _Strokes:
 def read_scribbles(
     paths: Sequence[str | PathLike[str] | None], images: Sequence[Image]
 ) -> tuple[list[np.ndarray | None], tuple[Notice, ...]]:
-    """Painted labels for each image that has a file, and a notice of how colours were numbered.
+    """Read painted examples of the phases.
 
     Numbers up to 32 are kept. Colours are numbered from 1 by the rising mean of the image under them, in all the files
     together, so that a colour means one phase throughout.
+
+    Parameters
+    ----------
+    paths : sequence of path or None
+        A file for each of the first images, or None for one that is not painted.
+    images : sequence of Image
+
+    Returns
+    -------
+    scribbles : list of ndarray or None
+        For each image, uint8 of its spatial shape, with 0 where it is unpainted.
+    notices : tuple of Notice
+        How colours were numbered.
     """
     found = {index: _read_strokes(Path(path), images[index]) for index, path in enumerate(paths) if path is not None}
     kinds = {strokes.numbered for strokes in found.values() if strokes.where.size}

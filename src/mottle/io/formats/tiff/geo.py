@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.io.calibration import Calibration, calibrated
+from mottle.io.calibration import PixelSize, calibrated
 from mottle.io.extras import require_extra
 from mottle.io.source import Source
 
@@ -49,11 +49,11 @@ def open_geotiff(path: Path) -> Source:
     )
 
 
-def _calibration(file: Any) -> Calibration:
+def _calibration(file: Any) -> PixelSize:
     if file.transform.is_identity:
-        return Calibration()
+        return PixelSize()
     if file.crs and file.crs.is_geographic:
-        return Calibration(origin="the file's grid is in degrees, which are not lengths")
+        return PixelSize(origin="the file's grid is in degrees, which are not lengths")
     unit, factor = ("m", file.crs.units_factor[1]) if file.crs else (None, 1)
     width, height = file.res
     return calibrated({"Y": (height * factor, unit), "X": (width * factor, unit)}, "the GeoTIFF's grid")

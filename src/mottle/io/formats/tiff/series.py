@@ -15,13 +15,16 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from mottle.core.errors import InputError
 from mottle.core.records import Notice
+from mottle.io.calibration import number
 from mottle.io.formats.arrays import mapped_part
 from mottle.io.formats.tiff.scale import calibration_of, ome_planes
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_PLANES, check_holds
+from mottle.io.sidefiles import entries_of, with_entries
 from mottle.io.source import Request, Source
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_INSTRUMENT_TAGS = (50431, 40092)  # in which Tescan and Hitachi repeat their side files
 
 
 def open_tiff(path: Path, request: Request) -> Source:
@@ -44,7 +47,7 @@ def open_tiff(path: Path, request: Request) -> Source:
             read=lambda: _read(path, request, index),
             calibration=calibration_of(file, index),
             nodata=None if (nodata := page.tags.valueof("GDAL_NODATA")) is None else float(nodata),
-            orientation=int(page.tags.valueof("Orientation", 1)),
+            orientation=int(page.tags.valueof("Orientation", 0)),
             lossy=page.compression in _JPEG,
             picture=True,
             picture_rows=(file.fei_metadata or {}).get("Image", {}).get("ResolutionY"),
@@ -52,10 +55,13 @@ def open_tiff(path: Path, request: Request) -> Source:
             part=partial(_read_part, path, request, index)
             if series.dataoffset is None
             else mapped_part(path, series.shape, series.dtype.newbyteorder(file.byteorder), series.dataoffset),
+            from_array=series.kind == "shaped" and "axes" not in page.description,
         )
-        if series.dtype == np.uint16 and (file.imagej_metadata or {}).get("c0") == -32768:
-            return _signed(source)
-        return _with_colours(path, source, page, series.kind)
+        if not file.is_imagej:
+            source = _with_instrument(source, page)
+        return _calibrated_values(path, source, file.imagej_metadata or {}, request) or _with_colours(
+            path, source, page, series.kind
+        )
 
 
 @contextmanager
@@ -158,9 +164,28 @@ def _axes(path: Path, series: Any, has_depth: bool) -> tuple[str, tuple[Notice, 
     return axes, ()
 
 
-def _signed(source: Source) -> Source:
-    """ImageJ stores signed 16-bit values, such as Hounsfield units, with 32768 added."""
-    return replace(source.mapped(lambda stored: (stored ^ 0x8000).view(np.int16)), dtype=np.dtype(np.int16))
+def _with_instrument(source: Source, page: tifffile.TiffPage) -> Source:
+    for tag in filter(None, map(page.tags.get, _INSTRUMENT_TAGS)):
+        page.parent.filehandle.seek(tag.valueoffset)
+        source = with_entries(source, entries_of(page.parent.filehandle.read(tag.valuebytecount)), "the TIFF's tags")
+    return source
+
+
+def _calibrated_values(path: Path, source: Source, imagej: dict, request: Request) -> Source | None:
+    """With the values that ImageJ shows, if its header has a straight line or a polynomial for them."""
+    terms = [number(imagej[f"c{power}"]) for power in range(5) if f"c{power}" in imagej]
+    # ImageJ stores signed 16-bit values, such as Hounsfield units, with 32768 added.
+    if source.dtype == np.uint16 and terms in ([-32768], [-32768, 1]):
+        return replace(source.mapped(lambda stored: (stored ^ 0x8000).view(np.int16)), dtype=np.dtype(np.int16))
+    if request.overlay or source.dtype not in (np.uint8, np.uint16) or "S" in source.axes or terms in ([], [0, 1]):
+        return None
+    if imagej.get("cf") not in range(4) or not np.isfinite(terms).all():  # its codes for degrees 1 to 4
+        text = f"The ImageJ calibration curve of {path.name} was not applied; its grey levels are those stored."
+        return replace(source, notices=(*source.notices, Notice("uncalibrated-values", text)))
+    table = np.polynomial.polynomial.polyval(np.arange(np.iinfo(source.dtype).max + 1.0), terms[: imagej["cf"] + 2])
+    narrow = table.astype(np.float32)
+    table = narrow if np.diff(narrow).all() else table
+    return replace(source.mapped(table.take), dtype=table.dtype)
 
 
 def _has_alpha(page: tifffile.TiffPage) -> bool:

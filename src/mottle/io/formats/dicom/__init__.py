@@ -1,0 +1,1 @@
+"""DICOM: single files, files of many frames, and folders of slices."""

@@ -1,0 +1,1 @@
+"""HDF5, and what NeXus and other conventions add to it."""

@@ -1,0 +1,1 @@
+"""The formats of instruments' own programs."""
