@@ -9,7 +9,9 @@ import mottle
 
 rng = np.random.default_rng(1)
 regions = ndimage.gaussian_filter(rng.normal(size=(3, 512, 512)), (0, 50, 50)).argmax(0)
-image = np.choose(regions, [(own - own.mean()) / own.std() for own in (data.brick(), data.grass(), data.gravel())])
+image = np.choose(
+    regions, [(photo - photo.mean()) / photo.std() for photo in (data.brick(), data.grass(), data.gravel())]
+)
 
 result = mottle.segment_texture(image, classes=3, rng=0)
 print(result)

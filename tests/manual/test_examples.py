@@ -45,7 +45,9 @@ def commands(block):
     """The arguments of each call of mottle. Other lines install things or start other programs."""
     for line in block.splitlines():
         if line.startswith("mottle "):
-            yield [own for word in shlex.split(line, comments=True, posix=False)[1:] for own in expanded(word)]
+            yield [
+                argument for word in shlex.split(line, comments=True, posix=False)[1:] for argument in expanded(word)
+            ]
 
 
 def expanded(word):

@@ -59,15 +59,17 @@ def test_the_manual_explains_just_the_warnings_that_exist():
 
 def test_every_public_name_and_option_is_described():
     assert [name for name in mottle.__all__ if not re.search(rf"`mottle\.{name}\b", DOCS["python.md"])] == []
-    assert [own.name for own in dataclasses.fields(mottle.Options) if f"`{own.name}=" not in DOCS["steering.md"]] == []
+    assert [
+        field.name for field in dataclasses.fields(mottle.Options) if f"`{field.name}=" not in DOCS["steering.md"]
+    ] == []
 
 
 def test_every_subcommand_and_every_option_of_segment_and_apply_is_described():
     subcommands = typer.main.get_command(build()).commands
     assert [name for name in subcommands if f"`mottle {name} " not in DOCS["command.md"]] == []
     described = set(re.findall(r"--[a-z-]+", DOCS["command.md"] + DOCS["steering.md"]))
-    options = [own for name in ("segment", "apply") for own in subcommands[name].params if own.opts[0][0] == "-"]
-    assert [own.name for own in options if described.isdisjoint([*own.opts, *own.secondary_opts])] == []
+    options = [opt for name in ("segment", "apply") for opt in subcommands[name].params if opt.opts[0][0] == "-"]
+    assert [opt.name for opt in options if described.isdisjoint([*opt.opts, *opt.secondary_opts])] == []
 
 
 def test_every_entry_of_a_stored_model_is_described():

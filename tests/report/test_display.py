@@ -12,7 +12,7 @@ from matplotlib import pyplot as plt
 from PIL import Image
 from scipy import ndimage
 
-from mottle import InputError
+from mottle import InputError, compare
 from mottle.cli.printout import show_results
 from mottle.core import colours
 from mottle.report import charts, pictures
@@ -90,5 +90,6 @@ def test_plot_draws_the_slice_asked_for_to_scale():
 def test_a_field_of_a_few_features_is_called_too_small(capsys):
     halves, fine = handmade.result(1 + np.tri(40)), handmade.result(handmade.grains(0, (64, 64), scale=1), reach=0.25)
     assert repr(halves).count("the field is too small") == 2 and "too small" not in repr(fine)
+    assert repr(compare(halves, handmade.result(2 - np.tri(30)))).count("the field is too small") == 4
     show_results([halves], Path("out"))
     assert capsys.readouterr().out.count("the field is too small") == 2

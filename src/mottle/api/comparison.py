@@ -63,7 +63,12 @@ class Comparison(Difference):
         return self.measurements[quantities.index(named(quantities, name, axis))]
 
     def __repr__(self) -> str:
-        columns = {"first, %": self.first, "second, %": self.second, "second - first, points": self.difference}
+        first, second = map(notation.material_percentages, self.specimens, (self.first, self.second))
+        columns = {
+            "first, %": first,
+            "second, %": second,
+            "second - first, points": notation.percentages(self.difference),
+        }
         return notation.percent_table(self.phases, columns)
 
 

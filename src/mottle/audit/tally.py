@@ -14,10 +14,10 @@ from mottle.measure.grid import ratio
 # Each limit adds part of an answer against itself, in the stratum where that moves it most, as Fay and Feuer's
 # interval for a weighted sum of counts adds a whole one. It covers errors that no point has met yet. This much gives
 # about 95% in benchmarks/audit.py; none gives about 86%.
-_ADVERSE = 0.2
+_ADVERSE = 0.17
 # In choosing points, a stratum's first guess is worth this many answers, and none is taken to be quite pure.
 _GUESS_WORTH = 6
-_LEAST_VARIANCE = 0.01
+_LEAST_VARIANCE = 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Tally:
         """The strata of `count` more points, by Neyman's rule. `asked` is how many each has had already."""
         doubt = np.array([stratum.doubt for stratum in self.strata])[:, None]
         guess = np.hstack([doubt, (1 - doubt) * self._mapped])
-        likely = self.counts + self._adjacent @ self.counts / 2 + _GUESS_WORTH * guess
+        likely = self.counts + 0.75 * self._adjacent @ self.counts + _GUESS_WORTH * guess
         likely /= likely.sum(1, keepdims=True)
         variance = self._weights**2 * ((1 - (likely**2).sum(1)) / 2 + _LEAST_VARIANCE)
         room = np.array([len(stratum.pixels) for stratum in self.strata])
@@ -120,7 +120,7 @@ class Tally:
         adverse = _ADVERSE * (np.arange(len(hits))[:, None] == worst)
         total = total + adverse
         rate = (hits + adverse) / total
-        spread = rate * (1 - rate) / total
+        spread = rate * (1 - rate) / np.maximum(total - 2, 1)  # over n - 1, which is unbiased for few answers
         sd = np.sqrt((weights**2 * spread).sum(0))
         skew = ratio((weights**3 * 2 * spread * (1 - 2 * rate) / (total + 2)).sum(0), sd**3, 0)
         shape = 4 / np.maximum(skew**2, 1e-6)

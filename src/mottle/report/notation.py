@@ -72,8 +72,9 @@ def percentages(estimate: Estimate) -> list[str]:
     return [interval(percent(estimate), row) for row in range(len(estimate.value))]
 
 
-def material_percentages(specimen: Specimen) -> list[str]:
-    texts = percentages(specimen.material_fractions)
+def material_percentages(specimen: Specimen, fractions: Estimate | None = None) -> list[str]:
+    """Of the specimen's material fractions, or of other `fractions` of the same fields."""
+    texts = percentages(fractions or specimen.material_fractions)
     return [TOO_SMALL if small else text for text, small in zip(texts, too_small(specimen), strict=True)]
 
 
@@ -81,11 +82,10 @@ def size(shape: Sequence[int]) -> str:
     return " × ".join(map(str, shape))
 
 
-def percent_table(phases: Sequence[Phase], columns: Mapping[str, Estimate | list[str]]) -> str:
+def percent_table(phases: Sequence[Phase], columns: Mapping[str, list[str]]) -> str:
     """Fractions with their intervals, a line a phase."""
-    texts = [column if isinstance(column, list) else percentages(column) for column in columns.values()]
     lines = [["phase", *columns]]
-    lines += [[phase.name, *(text[row] for text in texts)] for row, phase in enumerate(phases)]
+    lines += [[phase.name, *(text[row] for text in columns.values())] for row, phase in enumerate(phases)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

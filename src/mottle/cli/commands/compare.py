@@ -75,7 +75,7 @@ def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]
 
     from mottle.cli.printout import show_warnings
     from mottle.cli.tables import show_table
-    from mottle.report.notation import interval
+    from mottle.report.notation import interval, material_percentages
 
     def text(row: "Row", scale: float = 1) -> str:
         return interval(mottle.Estimate(*scale * np.array([[row.value], [row.low], [row.high]], float)), 0)
@@ -84,7 +84,9 @@ def _show(comparison: "Comparison", ours: list["Result"], theirs: list["Result"]
     sides = zip(("First", "Second"), (ours, theirs), comparison.audited, strict=True)
     show_table([(side, ", ".join(r.image.name for r in fields) + " (audited)" * by) for side, fields, by in sides])
     typer.echo("\nThe materials' fractions, with 95% intervals")
-    rows = [(c[0].phase, *(text(row, 100) for row in c[:3]), c[3]) for c in _cells(comparison, comparison)]
+    materials = map(material_percentages, comparison.specimens, (comparison.first, comparison.second))
+    shares = zip(_cells(comparison, comparison), *materials, strict=True)
+    rows: list[tuple[str, ...]] = [(c[0].phase, first, second, text(c[2], 100), c[3]) for c, first, second in shares]
     show_table([("Phase", "First, %", "Second, %", "Second - first, points", "Differs"), *rows])
     for found in (one for one in comparison.measurements[1:] if one.quantity.main):
         typer.echo(f"\n{found.quantity.title}" + f", {found.quantity.unit}" * bool(found.quantity.power))
