@@ -73,6 +73,12 @@ def test_tilt_is_named_and_padding_is_masked(tmp_path):
     assert (image.spacing[0], codes(image), image.mask[0, 0, 0]) == (2, ["gantry-tilt", "nodata"], False)
 
 
+def test_min_is_white_is_reversed(tmp_path):
+    stored = VOLUME[0].view(np.uint16) & 0xFFF
+    save(dicom(stored, PhotometricInterpretation="MONOCHROME1", BitsStored=12, RescaleIntercept=5), tmp_path / "a")
+    np.testing.assert_array_equal(read_image(tmp_path / "a").data, 4095 - stored + 5)
+
+
 def test_slices_without_positions_follow_their_instance_numbers(tmp_path):
     for z, plane in enumerate(VOLUME):
         save(dicom(plane, InstanceNumber=z, PixelSpacing=[1, 1], SliceThickness=3), tmp_path / f"{9 - z}.dcm")

@@ -32,6 +32,14 @@ def test_the_same_text_in_a_tag(tmp_path, code, text):
     assert_described(read_image(tmp_path / "a.tif"))
 
 
+def test_a_side_file_outranks_resolution_tags_but_not_a_scale_set_in_imagej(tmp_path):
+    (tmp_path / "a.txt").write_text(HITACHI, "utf-8")
+    tifffile.imwrite(tmp_path / "a.tif", GREY, resolution=(107, 107), resolutionunit="CENTIMETER")
+    assert_described(read_image(tmp_path / "a.tif"))
+    tifffile.imwrite(tmp_path / "a.tif", GREY, imagej=True, resolution=(1, 1), metadata={"unit": "nm"})
+    assert read_image(tmp_path / "a.tif").spacing == (1, 1)
+
+
 def test_other_notes_and_resized_pictures_get_no_size(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", GREY[::2, ::2])
     for text, codes in ("PixelSize=5, I think", []), (HITACHI, ["resized"]):

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from mottle.core.errors import InputError
 from mottle.core.validation import METRES
 
+RESOLUTION_TAGS = "the TIFF resolution tags"  # the origin that is least to be trusted
+
 # Each spelling, with the unit that it is reported in and its size in that unit.
 _SPELLINGS = {
     spelling: (unit, factor)

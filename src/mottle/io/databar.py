@@ -5,6 +5,7 @@ import numpy as np
 _DEEPEST = 0.3  # of the picture's height
 _LEAST_ROWS = 7  # to hold a line of text
 _LEAST_LETTER = 5  # rows
+_MOST_EDGES = 32  # a bar has a few; this bounds the work on a picture of stripes
 _SHORT_LABEL, _MOST_LETTERS = 8, 2000
 _JPEG_RIPPLE = 0.08  # of the picture's range
 
@@ -26,7 +27,7 @@ def rows_above_bar(picture: np.ndarray, lossy: bool) -> int | None:
     if not _is_photograph(above, ripple):
         return None
     flatness, edges = _flatness(foot, ripple), _ruled_edges(foot, ripple)
-    for edge in edges:
+    for edge in edges[-_MOST_EDGES:]:
         if line := _first_line(picture[start - 4 + edge :], ripple, span):
             row = _nearest_rule(edges[edges <= edge + line[0]], line[1])
             # Resampling or compression smears the bar's edge into the row above.
@@ -59,13 +60,13 @@ def _nearest_rule(edges: np.ndarray, letter_height: int) -> int:
 
 def _first_line(bar: np.ndarray, ripple: float, span: float) -> tuple[int, int] | None:
     """The top and the height of the first line of letters, if the ground is plain and most marks are letters."""
-    values, counts = np.unique(bar, return_counts=True)
-    distance = np.abs(bar - np.float32(values[counts.argmax()]))
-    if counts.max() <= 0.2 * bar.size or (distance <= ripple).mean() <= 0.55:
+    values, counts = np.unique(bar[:, :: bar.shape[1] // 1024 + 1], return_counts=True)
+    ground = np.float32(values[counts.argmax()])
+    if counts.max() <= 0.2 * counts.sum() or counts[np.abs(values - ground) <= ripple].sum() <= 0.55 * counts.sum():
         return None
     from mottle.io.marks import Marks  # it brings SciPy with it
 
-    marks = Marks.of(distance > 0.25 * span)
+    marks = Marks.of(np.abs(bar - ground) > 0.25 * span)
     bottoms = marks.tops + marks.heights
     free = (marks.heights >= _LEAST_LETTER) & (marks.tops > 0) & (bottoms < len(bar))
     if not 1 <= np.count_nonzero(chosen := free & marks.strokes) <= _MOST_LETTERS:

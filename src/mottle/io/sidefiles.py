@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mottle.core.records import Notice
-from mottle.io.calibration import PixelSize, calibrated, from_metres, number
+from mottle.io.calibration import RESOLUTION_TAGS, PixelSize, calibrated, from_metres, number
 from mottle.io.source import Source
 
 _MOST_BYTES = 10**6
@@ -24,7 +24,9 @@ def _read(path: Path) -> bytes:
 
 
 def with_side_file(path: Path, source: Source) -> Source:
-    """A picture that has no pixel size, with what a JEOL, Hitachi or Tescan microscope wrote beside it."""
+    """With what a JEOL, Hitachi or Tescan microscope wrote beside a picture. Only resolution tags yield to that."""
+    if source.calibration.steps and source.calibration.origin != RESOLUTION_TAGS:
+        return source
     for name in f"{path.stem}.txt", f"{path.stem}.TXT", f"{path.stem}-{path.suffix[1:]}.hdr", f"{path.stem}.hdr":
         if (described := with_entries(source, entries_of(_read(path.with_name(name))), name)) is not source:
             return described

@@ -83,7 +83,7 @@ def open_file(path: Path, request: Request) -> Source:
         raise InputError(f"--select does not apply to {path}, which holds one image.")
     with refusing(path, entry.name):
         source = _opener(entry.opener)(path, request)
-    if source.picture and not (source.calibration.steps or request.overlay):
+    if source.picture and not request.overlay:
         source = with_side_file(path, source)
     return guarded(path, source)
 

@@ -34,6 +34,7 @@ class SliceLayout:
 
     shape: tuple[int, int, int]
     dtype: np.dtype
+    bits: int
     photometric: str
     spacing: tuple[float, ...]
     padding: float | None
@@ -66,7 +67,7 @@ def stored_values(frames: Iterable[DicomFrame]) -> Iterator[np.ndarray]:
         with refusing(path, "DICOM"):
             if decode := _CODECS.get(first.syntax):
                 file = _opened(path)
-                spare = 8 * first.layout.dtype.itemsize - file.BitsStored  # the codecs know nothing of signs
+                spare = 8 * first.layout.dtype.itemsize - first.layout.bits  # the codecs know nothing of signs
                 for index in indices:
                     packed = get_frame(file.PixelData, index, number_of_frames=_frame_count(file))
                     yield decode(packed).astype(first.layout.dtype) << spare >> spare
@@ -126,6 +127,7 @@ def _frame(path: Path, file: pydicom.Dataset, index: int) -> DicomFrame:
     layout = SliceLayout(
         (file.Rows, file.Columns, file.get("SamplesPerPixel", 1)),
         pixel_dtype(file, as_float="PixelData" not in file).newbyteorder("="),
+        file.get("BitsStored", file.BitsAllocated),
         file.get("PhotometricInterpretation", "MONOCHROME2"),
         tuple(float(f"{step:.6g}") for step in stated("PixelSpacing") or stated("ImagerPixelSpacing")),
         file.get("PixelPaddingValue"),
@@ -149,7 +151,7 @@ def _frame(path: Path, file: pydicom.Dataset, index: int) -> DicomFrame:
 
 
 def _palette(file: pydicom.Dataset, layout: SliceLayout) -> np.ndarray:
-    return apply_color_lut(np.arange(2**file.BitsStored).astype(layout.dtype), file)
+    return apply_color_lut(np.arange(2**layout.bits).astype(layout.dtype), file)
 
 
 def _owners(file: pydicom.Dataset, index: int) -> Iterator[pydicom.Dataset]:

@@ -13,7 +13,7 @@ from mottle.core.records import Notice
 from mottle.io.calibration import calibrated
 from mottle.io.formats.arrays import by_slice
 from mottle.io.formats.choice import listed
-from mottle.io.formats.dicom.frames import DicomFrame, frames_of, stored_values
+from mottle.io.formats.dicom.frames import DicomFrame, SliceLayout, frames_of, stored_values
 from mottle.io.limits import MAX_SLICES
 from mottle.io.placement import LPS, placement
 from mottle.io.source import Request, Source
@@ -55,7 +55,9 @@ def open_files(where: Path, paths: Sequence[Path], request: Request) -> Source:
     lengths = {axis: (step, "mm") for axis, step in zip("ZYX", (depth, *layout.spacing), strict=False)}
     source = _rescaled(frames, request.overlay)
     if layout.photometric == "MONOCHROME1" and not request.overlay:
-        notices.append(Notice("inverted", f"Viewers show the low values of {where.name} white; they were kept low."))
+        notices.append(Notice("inverted", f"{where.name} says that 0 is white, so its grey levels were reversed."))
+        ends = -1 if layout.dtype.kind == "i" else 2**layout.bits - 1  # the sum of the least and the greatest value
+        source = replace(source, white=ends * first.slope + 2 * first.intercept)
     return replace(
         source,
         calibration=calibrated(lengths, "the DICOM headers"),
@@ -119,14 +121,22 @@ def _by_instance(where: Path, frames: list[DicomFrame]) -> list[DicomFrame]:
     return frames
 
 
+def _rescaled_type(layout: SliceLayout, lines: np.ndarray) -> np.dtype:
+    """Whole numbers stay whole, and a CT scan of 12 bits stays within 16."""
+    if layout.dtype.kind in "ui" and (lines == lines.round()).all():
+        reach = (np.abs(lines) @ (max(2.0**layout.bits, abs(layout.padding or 0)), 1)).max()
+        if reach < 2**31:
+            return np.dtype(np.int16 if reach < 2**15 else np.int32)
+    return np.result_type(layout.dtype, np.float32)
+
+
 def _rescaled(frames: list[DicomFrame], overlay: bool) -> Source:
     """Each slice has a slope and an intercept of its own. Padding is a stored value, and so is found first."""
     layout = frames[0].layout
     lines = np.array([(1, 0) if overlay else (frame.slope, frame.intercept) for frame in frames], float)
     dtype, nodata = layout.dtype, None if overlay else layout.padding
     if (lines != (1, 0)).any():
-        whole = (lines == lines.round()).all() and dtype.kind in "ui" and dtype.itemsize <= 2
-        dtype = np.dtype(np.int32 if whole and np.abs(lines).max() < 2**14 else np.result_type(dtype, np.float32))
+        dtype = _rescaled_type(layout, lines)
         nodata = None if nodata is None else float(dtype.type(nodata * lines[0, 0] + lines[0, 1]))
 
     def planes(indices: range) -> Iterator[np.ndarray]:

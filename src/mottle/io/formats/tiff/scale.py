@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import tifffile
 
-from mottle.io.calibration import METRES, PixelSize, calibrated, from_metres, known_unit, number
+from mottle.io.calibration import METRES, RESOLUTION_TAGS, PixelSize, calibrated, from_metres, known_unit, number
 
 _PRINT_DPI = (72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
@@ -31,7 +31,7 @@ def calibration_of(file: tifffile.TiffFile, series: int) -> PixelSize:
         return calibrated(tags, "DigitalMicrograph's tags")
     if not (unit := _RESOLUTION_UNITS.get(page.resolutionunit)):
         return PixelSize()
-    found = calibrated(_lengths(page, unit, unit), "the TIFF resolution tags")
+    found = calibrated(_lengths(page, unit, unit), RESOLUTION_TAGS)
     return _jeol(first.description, found) if "<TemReporter" in first.description else _unless_for_print(found, unit)
 
 

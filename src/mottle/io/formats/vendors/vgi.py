@@ -23,7 +23,9 @@ def open_vgi(path: Path, request: Request) -> Source:
         raise InputError(f"{path} joins {len(files)} files, and mottle reads a VGI of one; name the folder of slices.")
     if not files:
         raise ValueError("it has no [file1] section")
-    file = dict(sections).get("representation", {}) | files[0]
+    shown = dict(sections).get("representation", {})
+    typed = "datatype" in files[0] or "bitsperelement" in files[0]
+    file = ({"size": shown.get("size", "")} if typed else shown) | files[0]
     if file.get("fileformat", "raw").lower() != "raw" or file["datatype"].lower() not in _KINDS:
         raise InputError(f"{path} describes {file.get('fileformat')} data of {file['datatype']}, not raw numbers.")
     shape, offset = tuple(map(int, file["size"].split()))[::-1], int(file.get("skipheader", 0))
