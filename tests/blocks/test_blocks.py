@@ -53,6 +53,16 @@ def test_measurements_match_the_whole_run_and_shared_error_does_not_average_away
     assert np.all((cut.high - cut.low >= 0.75 * width) & (cut.high - cut.low <= 1.6 * width))
 
 
+def test_particles_are_joined_across_the_faces_of_blocks(both):
+    whole, cut, _ = both
+    labels = np.asarray(cut.labels)
+    same = replace(whole, labels=labels).particles
+    for row in range(2):
+        np.testing.assert_allclose(cut.particles.diameters[row], same.diameters[row])
+    assert np.all((cut.particles.count.low <= same.count.high) & (same.count.low <= cut.particles.count.high))
+    np.testing.assert_allclose(cut.percolation.connected.value, whole.percolation.connected.value, atol=0.03)
+
+
 def test_profiles_match_the_whole_run(both):
     for axis in range(3):
         whole, cut = (result.profile(axis, 5) for result in both[:2])
@@ -72,8 +82,8 @@ def test_what_needs_the_whole_volume_says_so(both, tmp_path):
     cut = both[1]
     assert "in-blocks" in [notice.code for notice in cut.warnings]
     for ask in (
-        lambda: cut.particles,
-        lambda: cut.percolation,
+        lambda: cut.thickness,
+        lambda: cut.particle_table(1),
         lambda: cut.two_point(0),
         lambda: cut.chord_distribution(0),
         lambda: cut.measure(np.mean),

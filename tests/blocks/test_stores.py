@@ -54,9 +54,9 @@ def test_the_folder_holds_the_result_and_nothing_else(saved):
     with (out / "measurements.csv").open(encoding="utf-8-sig") as stream:
         measured = {row["measurement"] for row in csv.DictReader(stream)}
     assert {"fraction", "material_fraction", "interface", "mean_chord_length", "profile"} <= measured
-    assert "particle_count" not in measured
+    assert "particle_count" in measured and "two_point" not in measured
     page = (out / "report.html").read_text()
-    assert "Specific surface" in page and "Median diameter" not in page and "<b>rock" not in page
+    assert "Specific surface" in page and "Two-point" not in page and "<b>rock" not in page
 
 
 def test_the_stores_hold_the_voxels_at_every_level(saved):

@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
-from mottle.measure.regions import Regions
+import mottle
+from mottle.io.lazy import tiling
+from mottle.measure.regions import Regions, numbered
+from mottle.measure.seams import block_regions, joined_regions, restored_regions
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)
@@ -20,8 +23,8 @@ def test_regions_equal_scipys(labels):
         for island in (islands == number for number in range(1, count + 1)):
             sides = [island.take(end, axis).any() for axis in range(labels.ndim) for end in (0, -1)]
             expected.append((row, island.sum(), (island & beside_mask).any(), sides))
-    found = Regions.of(handmade.grid(labels, phases=2))
-    ends = found.ends.reshape(-1, 2 * labels.ndim).tolist()
+    found = Regions.of(grid := handmade.grid(labels, phases=2), numbered(grid))
+    ends = np.stack([found.low == 0, found.high == labels.shape], -1).reshape(-1, 2 * labels.ndim).tolist()
     assert sorted(zip(found.row, found.size, found.masked, ends, strict=True)) == sorted(expected)
 
 
@@ -64,3 +67,39 @@ def test_rehearsals_that_missed_a_path_widen_the_chance_of_one():
     warned = handmade.result(blocked, rehearse=lambda: [handmade.rehearsal(through, blocked)]).percolation.probability
     assert plain.high[1, 0] < 0.4
     assert warned.high[1, 0] == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_regions_of_blocks_join_into_those_of_the_volume(seed):
+    labels = handmade.grains(seed, (18, 20, 23), 4, 1.2) - np.uint8(seed % 2)
+    labels[:6, 7:14, 8:16] = labels[:2] = 0
+    cores = [core for core in tiling(labels.shape, (6, 7, 8)) if labels[core].any()]
+    blocks = ((core, block_regions(handmade.grid(labels[core], phases=4), core)) for core in cores)
+    joined = restored_regions(joined_regions(blocks, labels.shape), (1.0,) * 3)
+    # The volume's own grid is cut to its mask, so the masked slices before it are an edge and no mask.
+    whole = Regions.of(grid := handmade.grid(labels[2:], phases=4), numbered(grid))
+
+    def table(regions):
+        return sorted(
+            np.c_[regions.row, regions.size, regions.low, regions.high, regions.cut][regions.counted].tolist()
+        )
+
+    assert len(table(whole)) > 10 and table(joined) == table(whole)
+    np.testing.assert_array_equal(joined.pixels, whole.pixels)
+
+
+def test_size_distributions_are_corrected_for_the_edge():
+    """Equally many discs of 6 and 30 pixels, of which the small field cuts most of the large."""
+    rng, results = np.random.default_rng(0), []
+    rows, columns = np.indices((64, 64))
+    for _ in range(40):
+        (y, x), labels = rng.uniform(0, 40, 2), np.ones((64, 64), np.uint8)
+        for shift, radius in (0, 15), (20, 3):
+            labels[np.hypot((rows + y + shift) % 40 - 20, (columns + x + shift) % 40 - 20) < radius] = 2
+        results.append(handmade.result(labels, draws=labels[None]))
+    pool = mottle.pool(results, measurements="particles")
+    curve = pool.estimate("diameter_distribution")
+    assert np.interp(15, curve.position, curve.value[1]) == pytest.approx(0.5, abs=0.07)
+    assert np.mean(np.concatenate([result.particles.diameters[1] for result in results]) < 15) > 0.7
+    assert [pool.estimate(f"diameter_d{n}").value[1] for n in (10, 90)] == pytest.approx([6, 30], rel=0.04)
+    assert pool.estimate("volume_diameter_d10").value[1] == pytest.approx(30, rel=0.02)

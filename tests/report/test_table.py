@@ -31,6 +31,8 @@ def test_each_measurement_has_its_rows_and_unit():
         **dict.fromkeys(("fraction", "material_fraction", "particle_count", "percolation_probability"), "1"),
         **dict.fromkeys(("connected_share", "profile", "two_point", "chord_distribution"), "1"),
         **dict.fromkeys(("mean_diameter", "median_diameter", "mean_chord_length"), "um"),
+        **{f"{kind}diameter_d{percent}": "um" for kind in ("", "volume_") for percent in (10, 50, 90)},
+        **dict.fromkeys(("diameter_distribution", "volume_diameter_distribution"), "1"),
         **{"interface": "um^2", "specific_surface": "1/um", "extra_area": "um^3"},
     }
     pairs = table[table.measurement == "interface"].set_index(["label", "other_label"])

@@ -40,8 +40,8 @@ _READ, _FITTED, _SAMPLED = 0.03, 0.06, 0.97  # shares of the whole job
 _LEAST_SETTLED = 0.9  # of the voxels: among many blocks, a few will fail any test by chance
 _IN_BLOCKS = Notice(
     "in-blocks",
-    "The volume was segmented in blocks. Particles, percolation, the two-point function and the distribution of "
-    "chords need all of it in memory, and were not measured.",
+    "The volume was segmented in blocks. Only its fractions, surfaces, profiles, particles and percolation were "
+    "measured; the other measurements and maps need all of it in memory.",
 )
 
 

@@ -1,7 +1,7 @@
 """What is kept of each block, and its sum over the volume."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -31,9 +31,9 @@ def add_up(folder: RunFolder, cores: Sequence[Window], shape: tuple[int, ...]) -
                 if arrays := {key.rpartition("/")[2]: record[key] for key in record if key.rpartition("/")[0] == group}:
                     yield core, arrays
 
-    sums = {"padded": np.array(0), "mended": np.array(0)} | added(read(""), shape)
+    sums = {"padded": np.array(0), "mended": np.array(0)} | added(partial(read, ""), shape)
     for name, blockwise in _BLOCKWISE.items():
-        sums |= blockwise.join(read(name), shape)
+        sums |= blockwise.join(partial(read, name), shape)
     return sums, reduce(_joined, (Trace(**arrays) for _, arrays in read("trace")))
 
 

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.core.records import Estimate
-from mottle.measure.ensemble import Z95, Ensemble
+from mottle.measure.ensemble import Z95, Ensemble, rehearsed
 from mottle.measure.grid import Grid, ratio
+from mottle.measure.subject import Subject
 
 # These and each measurement's sensitivity were set on generated structures; benchmarks/measurements.py tests them.
 _GAP_SHARE = 0.3
+_ADDITIVE_GAP_SHARE = 0.1  # the specks of a draw change a count of regions far more than they err
 _UNLIKELY_SIDE = 0.5
 # A rehearsal's truth comes from the result, so it lacks what the result has already lost.
 _CORRECTION_DOUBT = 0.4
@@ -61,11 +63,39 @@ def read_all(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble) -> tup
     return read(statistic, ensemble.best, ensemble.enough_draws()), rehearse(statistic, ensemble)
 
 
-def rehearse(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble) -> list[Trial]:
+def rehearse(statistic: Callable[[Grid], np.ndarray], subject: Subject, few: bool = False) -> list[Trial]:
     return [
-        Trial(statistic(truth), read(statistic, found.best, found.enough_draws()))
-        for truth, found in ensemble.rehearsed
+        Trial(statistic(truth), read(statistic, found.best, found.few_draws(2) if few else found.enough_draws()))
+        for truth, found in rehearsed(subject)
     ]
+
+
+def estimated(
+    statistic: Callable[[Grid], np.ndarray],
+    ensemble: Ensemble,
+    allowance: np.ndarray | Callable[[np.ndarray], np.ndarray],
+) -> Estimate:
+    """A costly, positive statistic, `calibrated` from few draws. The `allowance` may depend on its value."""
+    measured = read(statistic, ensemble.best, ensemble.few_draws())
+    trials = rehearse(statistic, ensemble, few=True)
+    return calibrated(measured, trials, allowance(measured.best) if callable(allowance) else allowance)
+
+
+def estimated_additively(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble, per_pixel: bool) -> Estimate:
+    """The same for a statistic of either sign, whose errors are differences. One `per_pixel` grows with the image."""
+    measured = read(statistic, ensemble.best, ensemble.few_draws())
+    bias = variance = np.zeros(measured.best.shape)
+    if pairs := rehearsed(ensemble):
+        sizes = np.array([found.best.pixels for _, found in pairs]) / measured.pixels
+        errors = np.array([np.nan_to_num(statistic(truth) - statistic(found.best)) for truth, found in pairs]).T
+        errors = errors / sizes if per_pixel else errors
+        bias = np.average(errors, -1, sizes).T
+        # The scatter of one pixel's worth falls on both the correction and this image's own error.
+        scatter = ((errors - bias.T[..., None]) ** 2 @ sizes).T / max(len(pairs) - 1, 1)
+        variance = scatter * (1 + 1 / sizes.sum()) + (_CORRECTION_DOUBT * bias) ** 2
+    value = measured.best + bias
+    reach = Z95 * np.sqrt(variance + (_ADDITIVE_GAP_SHARE * measured.gap) ** 2)
+    return Estimate(value, value - reach, value + reach)
 
 
 def calibrated(measured: Measured, trials: Sequence[Trial], allowance: np.ndarray | float) -> Estimate:
@@ -92,9 +122,15 @@ def calibrated(measured: Measured, trials: Sequence[Trial], allowance: np.ndarra
     return Estimate(value, value - reach(-1), value + reach(1))
 
 
-def bounded(estimate: Estimate, most: float = np.inf) -> Estimate:
-    """An estimate of something that lies between 0 and `most`."""
-    return each(lambda part: np.clip(part, 0, most), estimate)
+def bounded(estimate: Estimate, most: float = np.inf, least: float = 0) -> Estimate:
+    """An estimate of something that lies between `least` and `most`."""
+    return each(lambda part: np.clip(part, least, most), estimate)
+
+
+def unresolved(estimate: Estimate, where: np.ndarray, least: float = 0) -> Estimate:
+    """Give up the limits `where` the image is too coarse to set any."""
+    where = where & ~np.isnan(estimate.value)
+    return Estimate(estimate.value, np.where(where, least, estimate.low), np.where(where, np.inf, estimate.high))
 
 
 def widened(estimate: Estimate, below: np.ndarray, above: np.ndarray) -> Estimate:

@@ -43,7 +43,7 @@ def area(projected: np.ndarray, spacing: tuple[float, ...]) -> tuple[np.ndarray,
     """
     lattice = offsets(len(spacing)) * np.array(spacing, float)
     lattice /= np.linalg.norm(lattice, axis=1, keepdims=True)
-    everywhere = _even_directions(len(spacing))
+    everywhere = even_directions(len(spacing))
     weights = np.bincount(np.abs(everywhere @ lattice.T).argmax(1), minlength=len(lattice)) / len(everywhere)
     form = projected**2 @ np.linalg.pinv(_products(lattice)).T
     fitted = np.sqrt(np.maximum(form @ _products(lattice).T, 0))
@@ -59,7 +59,7 @@ def _products(directions: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _even_directions(ndim: int) -> np.ndarray:
+def even_directions(ndim: int) -> np.ndarray:
     """Directions spread evenly over half a circle or, by the golden angle, half a sphere."""
     count = 180 if ndim == 2 else 600
     share = (np.arange(count) + 0.5) / count

@@ -1,12 +1,12 @@
 """The label images that a result's measurements are taken from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from mottle.core.records import Phase
 from mottle.measure.grid import SLAB, Grid, bounding_box, by_row, ratio
 from mottle.measure.subject import Subject
 
@@ -24,6 +24,8 @@ class Ensemble(Subject):
     labels: np.ndarray
     probabilities: np.ndarray
     draws: np.ndarray
+    channels: np.ndarray | None = None  # the image itself, with what the model says of its `phases`
+    phases: tuple[Phase, ...] = ()
 
     @cached_property
     def box(self) -> tuple[slice, ...]:
@@ -54,15 +56,25 @@ class Ensemble(Subject):
         return map(self.grid, self.draws)
 
     def enough_draws(self) -> Iterator[Grid]:
-        count = min(len(self.draws), max(_FEWEST_DRAWS, _DRAWN_PIXELS // self.labels.size))
-        return (self.grid(self.draws[i]) for i in np.linspace(0, len(self.draws) - 1, count).astype(int))
+        return self.few_draws(max(_FEWEST_DRAWS, _DRAWN_PIXELS // self.labels.size))
 
-    @cached_property
-    def rehearsed(self) -> list[tuple[Grid, "Ensemble"]]:
-        """Each rehearsal's truth, and the ensemble that its segmentation gave."""
-        pairs = []
-        for one in self.rehearsals:
-            maps: dict[str, Any] = {"labels": one.labels, "probabilities": one.probabilities, "draws": one.draws}
-            found = replace(self, spacing=one.spacing or self.spacing, rehearse=None, **maps)
-            pairs.append((found.grid(one.truth * (one.labels != 0)), found))
-        return pairs
+    def few_draws(self, most: int = _FEWEST_DRAWS) -> Iterator[Grid]:
+        chosen = np.linspace(0, len(self.draws) - 1, min(len(self.draws), most)).astype(int)
+        return (self.grid(self.draws[index]) for index in chosen)
+
+
+def rehearsed(subject: Subject) -> list[tuple[Grid, Ensemble]]:
+    """Each rehearsal's truth, and what its segmentation gave."""
+    found = [
+        Ensemble(
+            labels=one.labels,
+            probabilities=one.probabilities,
+            draws=one.draws,
+            values=subject.values,
+            fractions=subject.fractions,
+            spacing=one.spacing or subject.spacing,
+        )
+        for one in subject.rehearsals
+    ]
+    pairs = zip(subject.rehearsals, found, strict=True)
+    return [(ensemble.grid(one.truth * (one.labels != 0)), ensemble) for one, ensemble in pairs]

@@ -33,6 +33,16 @@ class Grid:
         """The area or volume within the mask."""
         return self.pixels * self.cell
 
+    @property
+    def rim(self) -> np.ndarray:
+        """The pixels that are masked out, or share a face with one that is."""
+        rim = (outside := self.labels == 0).copy()
+        for axis in range(rim.ndim):
+            here, beside = np.moveaxis(rim, axis, 0), np.moveaxis(outside, axis, 0)
+            here[1:] |= beside[:-1]
+            here[:-1] |= beside[1:]
+        return rim
+
     def counts(self, bins: Sequence[int]) -> np.ndarray:
         """The pixels of each phase in near-equal blocks, `bins` along each axis, as (K, *bins)."""
         width = self.phases + 1
@@ -87,8 +97,8 @@ def distances(most: int) -> np.ndarray:
     return steps[steps <= most]
 
 
-def quantile(values: np.ndarray, weights: np.ndarray, level: float) -> float:
+def quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
     """Of weighted values, each of which stands at the middle of its weight. NaN if there are none."""
     order = np.argsort(values)
     middles = weights[order].cumsum() - weights[order] / 2
-    return float(np.interp(level * weights.sum(), middles, values[order])) if len(values) else np.nan
+    return np.interp(levels * weights.sum(), middles, values[order]) if len(values) else np.multiply(levels, np.nan)

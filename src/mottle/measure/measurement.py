@@ -14,7 +14,7 @@ from mottle.measure.subject import Subject, Totals
 Found = TypeVar("Found")
 Arrays = dict[str, np.ndarray]
 Core = tuple[slice, ...]  # where a block lies in its volume
-Blocks = Iterable[tuple[Core, Mapping[str, np.ndarray]]]
+Blocks = Callable[[], Iterable[tuple[Core, Mapping[str, np.ndarray]]]]  # reads each block's arrays, in C order
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def added(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
     their intervals are therefore added, as their values are, and never combined as independent errors.
     """
     sums: Arrays = {}
-    for _, arrays in blocks:
+    for _, arrays in blocks():
         sums |= {name: sums.get(name, 0) + array for name, array in arrays.items()}
     return sums
 
@@ -154,6 +154,11 @@ def in_memory(subject: Subject, what: str) -> Ensemble:
         f"{what} needs the whole volume in memory, and this one was segmented in blocks. "
         "Measure a part that fits, as in mottle.apply(result, result.image.data[:256, :256, :256])."
     )
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Those whose names begin with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
 
 def unit_power(unit: str, exponent: int) -> str:

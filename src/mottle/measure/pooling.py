@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from mottle.core.records import Estimate
 from mottle.core.validation import METRES
 from mottle.measure.calibration import each, stacked, widened
-from mottle.measure.grid import quantile, ratio
+from mottle.measure.grid import quantiles, ratio
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Curve, Quantity
 from mottle.measure.metrics.fractions import of_specimen
@@ -106,8 +106,8 @@ def _quantile_over_mean(fields: Sequence[Quantity], weights: np.ndarray) -> np.n
     """A quantile of the fields' samples together is not the mean of their own quantiles."""
     factors, level = [], fields[0].level
     for samples, shares in zip(zip(*(field.samples for field in fields), strict=True), weights.T, strict=True):
-        apart = np.nansum(shares * [quantile(values, counts, level) for values, counts in samples])
+        apart = np.nansum(shares * [quantiles(values, counts, level) for values, counts in samples])
         values, counts = map(np.concatenate, zip(*samples, strict=True))
-        together = quantile(values, counts, level)
+        together = quantiles(values, counts, level)
         factors.append(ratio(together * shares.sum(), apart, 1))
     return np.array(factors)

@@ -1,5 +1,6 @@
-"""The regions of a label image whose pixels share faces."""
+"""The regions of a label image: its particles and pores."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,57 +8,127 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import label
 
+from mottle.kernels.structure.basins import flood
+from mottle.measure.distance import squared_distances
 from mottle.measure.grid import Grid
+
+# A region is split at a neck narrower than this share of the smaller side, if it is narrower by more than the steps
+# of the pixels account for. Set on generated discs, balls and ellipses of 6 to 40 pixels.
+_NECK, _LEAST_DIP = 0.9, 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The stretches of one region along the last axis: each one's `region` from 0, first pixel and `length`."""
+
+    region: np.ndarray
+    start: np.ndarray
+    length: np.ndarray
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Runs":
+        begins = np.ones(numbers.shape, bool)
+        np.not_equal(numbers[..., 1:], numbers[..., :-1], out=begins[..., 1:])
+        first = np.flatnonzero(begins)
+        length, region = np.diff(first, append=numbers.size), numbers.ravel()[first]
+        start = np.array(np.unravel_index(first[region > 0], numbers.shape))
+        return cls(region[region > 0] - 1, start, length[region > 0])
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """Each region's phase `row` and `size` in pixels, whether the mask cuts it, and which `ends` it touches.
+    """Each region's phase `row`, `size` in pixels and box from `low` to `high`, and whether the mask's edge cuts it.
 
-    `ends` is (n, axis, 2), for the two ends of the mask's bounding box, whose size is `shape`.
+    The boxes are (n, axis), within the bounding box of the mask. `pixels` is each phase's total, specks included.
     """
 
     row: np.ndarray
     size: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
     masked: np.ndarray
-    ends: np.ndarray
+    pixels: np.ndarray
     shape: tuple[int, ...]
     spacing: tuple[float, ...]
-    phases: int
 
     @classmethod
-    def of(cls, grid: Grid) -> "Regions":
-        labels = grid.labels
-        numbers, count = label(labels, connectivity=1, return_num=True)
-        row, masked = np.zeros(count + 1, np.uint8), np.zeros(count + 1, bool)
-        row[numbers] = labels
-        if grid.pixels < labels.size:
-            masked[numbers[ndimage.binary_dilation(labels == 0)]] = True
-        ends = np.zeros((count + 1, labels.ndim, 2), bool)
-        for axis, end in np.ndindex(labels.ndim, 2):
-            ends[numbers.take(-end, axis), axis, end] = True
-        size = np.bincount(numbers.ravel())
-        return cls(row[1:] - 1, size[1:], masked[1:], ends[1:], labels.shape, grid.spacing, grid.phases)
+    def of(cls, grid: Grid, numbers: np.ndarray) -> "Regions":
+        """`numbers` counts the regions from 1."""
+        runs, count, ndim = Runs.of(numbers), int(numbers.max()), numbers.ndim
+        row, masked = np.zeros(count, np.uint8), np.zeros(count + 1, bool)
+        row[runs.region] = grid.labels[*runs.start] - 1
+        low, high = np.full((ndim, count), max(numbers.shape), np.int64), np.zeros((ndim, count), np.int64)
+        for axis, start in enumerate(runs.start):
+            np.minimum.at(low[axis], runs.region, start)
+            np.maximum.at(high[axis], runs.region, start + (runs.length if axis == ndim - 1 else 1))
+        if grid.pixels < numbers.size:
+            masked[numbers[grid.rim]] = True
+        size = np.bincount(runs.region, runs.length, count)
+        return cls(
+            row, size, low.T, high.T, masked[1:], np.bincount(row, size, grid.phases), numbers.shape, grid.spacing
+        )
 
     @property
     def counted(self) -> np.ndarray:
         """Specks are no particles."""
         return self.size >= 2 ** len(self.shape)
 
-    @property
+    @cached_property
     def cut(self) -> np.ndarray:
         # The two faces of a single slice cut nothing that could have been seen.
-        return self.masked | self.ends[:, np.greater(self.shape, 1)].any((1, 2))
+        return self.masked | ((self.low == 0) | (self.high == self.shape))[:, np.greater(self.shape, 1)].any(1)
 
     @property
     def spans(self) -> np.ndarray:
-        return self.ends[..., 0] & self.ends[..., 1]
+        return (self.low == 0) & (self.high == self.shape)
 
     @cached_property
     def diameter(self) -> np.ndarray:
         """Of the circle or sphere of equal size."""
         return (self.size * np.prod(self.spacing) * 2 * len(self.shape) / np.pi) ** (1 / len(self.shape))
 
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """One over the chance that a region of this extent is not cut (Miles and Lantuéjoul).
+
+        A mask counts as a box of its own volume.
+        """
+        sides = np.array(self.shape) * (self.pixels.sum() / np.prod(self.shape, dtype=float)) ** (1 / len(self.shape))
+        places = np.maximum(sides - (self.high - self.low + 1), 1) / sides
+        return 1 / places[:, np.greater(self.shape, 1)].prod(1)
+
     def total(self, values: np.ndarray) -> np.ndarray:
         """The sum over each phase's regions."""
-        return np.bincount(self.row, values, self.phases)
+        return np.bincount(self.row, values, len(self.pixels))
+
+
+def numbered(grid: Grid, split: bool = False, gaps: np.ndarray | bool = False) -> np.ndarray:
+    """The regions whose pixels share faces, from 1. With `split`, a watershed of the distances parts them at necks.
+
+    The distances are then also taken to any `gaps` that the labels do not show.
+    """
+    numbers = label(grid.labels, connectivity=1)
+    if not split:
+        return numbers
+    # Without a second phase the distances are infinite, and there is nothing to split.
+    squares = sum(np.nan_to_num(squared_distances(grid, row, gaps), posinf=0) for row in range(grid.phases))
+    steps = np.array(grid.spacing) / min(grid.spacing)
+    relief = np.pad(_smoothed(np.sqrt(squares), grid.labels), 1)
+    regions = np.pad(numbers, 1)
+    offsets = np.array([step for step in itertools.product((-1, 0, 1), repeat=numbers.ndim) if any(step)])
+    order = np.flatnonzero(regions)
+    order = order[np.argsort(-relief.ravel()[order])]
+    peak, strides = np.full(regions.size, -1), np.array(regions.strides) // regions.itemsize
+    lengths = np.linalg.norm(offsets * steps, axis=1)
+    flood(order, relief.ravel(), regions.ravel(), offsets @ strides, lengths, _NECK, _LEAST_DIP * steps.max(), peak)
+    summits = np.append(np.cumsum(peak == np.arange(peak.size)), 0)
+    return np.ascontiguousarray(summits[peak].reshape(regions.shape)[(slice(1, -1),) * numbers.ndim])
+
+
+def _smoothed(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each phase's own distances, less the ripples that the pixels put on a ridge."""
+    relief = np.zeros(labels.shape, np.float32)
+    for value in np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1:
+        inside = labels == value
+        np.copyto(relief, ndimage.gaussian_filter(distances * inside, 0.6, truncate=3), where=inside)
+    return relief

@@ -8,7 +8,20 @@ from typing import Any
 from mottle.core.progress import Progress, portion, silent
 from mottle.core.validation import chosen
 from mottle.measure.measurement import Measurement, Quantity
-from mottle.measure.metrics import chords, fractions, particles, profile, surfaces, two_point
+from mottle.measure.metrics import (
+    chords,
+    euler,
+    fractions,
+    orientation,
+    particle_shapes,
+    particles,
+    profile,
+    surfaces,
+    thickness,
+    tortuosity,
+    triple_boundary,
+    two_point,
+)
 from mottle.measure.subject import Subject
 
 Choice = str | Sequence[str]
@@ -20,6 +33,13 @@ _LISTED: tuple[Measurement[Any], ...] = (
     profile.PROFILE,
     two_point.TWO_POINT,
     chords.CHORDS,
+    particle_shapes.PARTICLE_SHAPES,
+    particles.SPLIT_PARTICLES,
+    thickness.THICKNESS,
+    tortuosity.TORTUOSITY,
+    triple_boundary.TRIPLE_BOUNDARY,
+    orientation.ORIENTATION,
+    euler.EULER,
 )
 MEASUREMENTS = {measurement.name: measurement for measurement in _LISTED}
 DEFAULT = tuple(measurement.name for measurement in _LISTED if not measurement.costly)

@@ -12,20 +12,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mottle.audit.audit import Audit, open_audit
+from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, reporting
 from mottle.core.records import Convergence, Estimate, Notice, Phase, Reading, Verdict, worst
 from mottle.core.validation import Seed, whole_number
 from mottle.measure import custom, registry
+from mottle.measure.calibration import part
+from mottle.measure.distribution import Distribution
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Curve, Quantity, in_memory
 from mottle.measure.metrics.chords import CHORDS
+from mottle.measure.metrics.euler import EULER
 from mottle.measure.metrics.fractions import FRACTIONS
-from mottle.measure.metrics.particles import PARTICLES, Particles, Percolation
+from mottle.measure.metrics.orientation import ORIENTATION
+from mottle.measure.metrics.particle_shapes import PARTICLE_SHAPES
+from mottle.measure.metrics.particles import PARTICLES, SPLIT_PARTICLES, Particles, Percolation
 from mottle.measure.metrics.profile import PROFILE
 from mottle.measure.metrics.surfaces import SURFACES
+from mottle.measure.metrics.thickness import THICKNESS, thickness_map
+from mottle.measure.metrics.tortuosity import TORTUOSITY
+from mottle.measure.metrics.triple_boundary import TRIPLE_BOUNDARY
 from mottle.measure.metrics.two_point import TWO_POINT
+from mottle.measure.particle_table import particle_map, particle_table
 from mottle.measure.rehearsal import Rehearsal
 from mottle.measure.subject import Subject, Totals
 from mottle.result.moments import moment
@@ -145,6 +155,7 @@ class Result:
         }
         if self.volume is not None:
             return Totals(sums=self.volume.sums, **shared)
+        shared |= {"channels": self.image.channels, "phases": self.phases}
         return Ensemble(labels=self.labels, probabilities=self.probabilities, draws=self.draws, **shared)
 
     def with_measurements(self, measurements: registry.Choice) -> "Result":
@@ -210,6 +221,80 @@ class Result:
         """Whether, and with how much of itself, each phase spans the image along each axis."""
         return PARTICLES.of(self.subject)[1]
 
+    @property
+    def split_particles(self) -> Particles:
+        """As `particles`, after those that touch are split at their necks."""
+        return SPLIT_PARTICLES.of(self.subject)
+
+    def particle_table(self, label: int, split: bool = False) -> dict[str, np.ndarray]:
+        """A row for each particle or pore of a phase, in the most probable labels.
+
+        Parameters
+        ----------
+        label : int
+            The phase.
+        split : bool
+            Whether touching particles are split at their necks.
+
+        Returns
+        -------
+        dict of ndarray
+            By column name, as `pandas.DataFrame` takes it: "diameter", "aspect_ratio", "touches_edge" and the rest.
+        """
+        value, table = self.phases[self._row(label)].label, particle_table(self.subject, bool(split))
+        return {name: column[table["label"] == value] for name, column in table.items()}
+
+    def particle_map(self, split: bool = False) -> np.ndarray:
+        """Each pixel's "number" in `particle_table`; 0 for specks and outside the mask."""
+        return particle_map(in_memory(self.subject, "A map of particles"), bool(split))
+
+    @property
+    def aspect_ratio(self) -> Estimate:
+        """The mean of the long over the short axis of each phase's particles, (K,)."""
+        return PARTICLE_SHAPES.of(self.subject)
+
+    @property
+    def thickness(self) -> Estimate:
+        """Each phase's mean local thickness, weighted by volume, (K,)."""
+        return THICKNESS.of(self.subject).mean
+
+    @property
+    def thickness_distribution(self) -> Distribution:
+        """The same as a distribution, with D10, D50 and D90. For pores it is the pore size distribution."""
+        return THICKNESS.of(self.subject).distribution
+
+    def thickness_map(self) -> np.ndarray:
+        """The diameter of the largest ball that holds each pixel and lies within its phase; NaN outside the mask."""
+        return thickness_map(in_memory(self.subject, "A map of thickness"))
+
+    def tortuosity(self, label: int, axis: int = 0) -> Estimate:
+        """The tortuosity factor of a phase along `axis`: its share over its relative diffusivity.
+
+        It is infinite where the phase does not join the two ends.
+        """
+        return TORTUOSITY.of(self.subject, self._row(label), self._axis(axis)).tortuosity
+
+    def effective_diffusivity(self, label: int, axis: int = 0) -> Estimate:
+        """The diffusivity or conductivity along `axis`, if only this phase conducts, over that of the pure phase."""
+        return TORTUOSITY.of(self.subject, self._row(label), self._axis(axis)).diffusivity
+
+    def triple_boundary(self, first: int, second: int, third: int) -> Estimate:
+        """The length of the lines (3D) or the number of points (2D) at which the phases with these labels meet."""
+        rows = tuple(map(self._row, (first, second, third)))
+        if len(set(rows)) < 3:
+            raise InputError(f"A triple boundary needs three different labels, not {first}, {second} and {third}.")
+        return part(TRIPLE_BOUNDARY.of(self.subject), rows)
+
+    @property
+    def orientation_tensor(self) -> Estimate:
+        """Of each phase as long fibres, (K, axis, axis). Its diagonal sums to 1, and is 1 along aligned fibres."""
+        return ORIENTATION.of(self.subject)
+
+    @property
+    def euler_characteristic(self) -> Estimate:
+        """Each phase's regions, less its loops or holes, plus its cavities, (K,)."""
+        return EULER.of(self.subject)
+
     def two_point(self, axis: int) -> Curve:
         """The chance that two points a distance apart along `axis` both lie in a phase."""
         return TWO_POINT.of(self.subject, self._axis(axis))
@@ -273,6 +358,28 @@ class Result:
 
         return export_draws(in_memory(self.subject, "Exporting draws").draws, self.image, Path(folder), overwrite)
 
+    def export_mesh(
+        self, path: str | PathLike[str], label: int, *, draw: int | None = None, overwrite: bool = False
+    ) -> None:
+        """Write the closed surface of a phase, in the spacing's units.
+
+        Parameters
+        ----------
+        path : path
+            Ends in .stl or .ply. Both are binary.
+        label : int
+            The phase.
+        draw : int, optional
+            Which of `draws` to take in place of `labels`, to carry the uncertainty through a simulation.
+        overwrite : bool
+            Whether the file may be replaced.
+        """
+        from mottle.saving.meshes import export_mesh
+
+        ensemble, value = in_memory(self.subject, "A mesh"), self.phases[self._row(label)].label
+        labels = self.labels if draw is None else self.draws[whole_number(draw, "draw", 0, len(self.draws) - 1)]
+        export_mesh(Path(path), labels == value, ensemble.spacing, ensemble.unit, overwrite)
+
     def __repr__(self) -> str:
         from mottle.report.notation import overview
 
@@ -282,6 +389,11 @@ class Result:
         from mottle.report.page import render_card
 
         return render_card(self)
+
+    def _row(self, label: int) -> int:
+        if (value := whole_number(label, "label", 0)) not in self.subject.values:
+            raise InputError(f"There is no phase with the label {label}; the labels are {list(self.subject.values)}.")
+        return self.subject.values.index(value)
 
     def _axis(self, axis: int) -> int:
         return whole_number(axis, "axis", -self.labels.ndim, self.labels.ndim - 1) % self.labels.ndim

@@ -21,6 +21,7 @@ from mottle.io.orientation import upright
 from mottle.io.source import Request
 from mottle.io.text import read_json
 from mottle.io.transaction import SEAL, recover
+from mottle.measure.measurement import under
 from mottle.measure.registry import MEASUREMENTS
 from mottle.measure.rehearsal import Rehearsal
 from mottle.pipeline.model import FORMAT as MODEL_FORMAT
@@ -69,11 +70,11 @@ def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Resu
     if missing := sorted(needed - paths.keys()):
         raise InputError(f"The result in {folder} cannot be reopened: it was saved without {', '.join(missing)}.")
     shape, state = record.shape, _state(paths["state"])
-    data, rehearsals = state.get("data", np.empty(0)), _rehearsals(_under("rehearsals", state))
+    data, rehearsals = state.get("data", np.empty(0)), _rehearsals(under("rehearsals/", state))
     image = Image(data, record.channel_axis, None, record.spacing, record.unit, record.name, record.source)
     shared: dict[str, Any] = {
         "phases": tuple(phase.restored() for phase in record.phases),
-        "convergence": record.convergence.restored(_under("traces", state)),
+        "convergence": record.convergence.restored(under("traces/", state)),
         "model": model,
         "settings": record.settings,
         "warnings": record.warnings,
@@ -86,7 +87,7 @@ def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Resu
         "rehearse": partial(tuple, rehearsals) if rehearsals else None,
     }
     if "segmented" in paths:
-        return _in_blocks(paths, _under("totals", state), image, shape, shared)
+        return _in_blocks(paths, under("totals/", state), image, shape, shared)
     (labels,) = _layers(paths["labels"], shape, np.uint8, 1)
     if image.shape != shape:
         raise InputError(f"{paths['state']} does not belong to the result in {folder}: its image has another shape.")
@@ -134,13 +135,9 @@ def _state(path: Path) -> dict[str, np.ndarray]:
         return dict(archive)
 
 
-def _under(group: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {key.removeprefix(f"{group}/"): array for key, array in arrays.items() if key.startswith(f"{group}/")}
-
-
 def _rehearsals(arrays: Mapping[str, np.ndarray]) -> tuple[Rehearsal, ...]:
     found: list[Rehearsal] = []
-    while parts := _under(str(len(found)), arrays):
+    while parts := under(f"{len(found)}/", arrays):
         spacing = tuple(parts.pop("spacing").tolist()) if "spacing" in parts else None
         found.append(Rehearsal(**parts, spacing=spacing))
     return tuple(found)

@@ -15,6 +15,7 @@ from mottle.measure.measurement import Arrays, in_memory
 from mottle.measure.registry import MEASUREMENTS
 from mottle.result import Result
 from mottle.result.moments import moment
+from mottle.saving.meshes import write_mesh
 from mottle.saving.names import file_names
 
 _UNFINISHED = shutil.ignore_patterns("*.partial")  # chunks whose writer was killed
@@ -39,6 +40,9 @@ class ImageFiles:
                 measured[name] = measurement.map(in_memory(subject, "A map"))
             if measurement.table and name in measurements:
                 tables[f"{name}_table"] = measurement.table(subject)
+        if "meshes" in maps and result.whole and subject.ndim == 3:
+            present = [phase.label for phase in result.phases if (result.labels == phase.label).any()]
+            names |= {f"mesh_{label}": f"{result.image.name}_mesh_{label}.stl" for label in present}
         return cls(result, names, measured, tables)
 
     def write(self, folder: Path) -> None:
@@ -49,6 +53,9 @@ class ImageFiles:
                 _write_state(path, result)
             elif kind == "draws":
                 write_label_stack(path, result.draws, result.image)
+            elif kind.startswith("mesh_"):
+                inside = result.labels == int(kind.removeprefix("mesh_"))
+                write_mesh(path, inside, result.subject.spacing, result.subject.unit)
             elif table := self.tables.get(kind):
                 write_csv(path, list(table), zip(*(column.tolist() for column in table.values()), strict=True))
             elif result.volume is not None:
@@ -59,7 +66,10 @@ class ImageFiles:
     def _map(self, kind: str) -> Map:
         result = self.result
         if kind in self.measured:
-            return Map.of(self.measured[kind][None], limits=(0, float(self.measured[kind].max())))
+            values = self.measured[kind]
+            # ImageJ opens no wider integers, and float32 holds them exactly up to 16 million.
+            values = values if values.dtype in (np.uint16, np.float32) else values.astype(np.float32)
+            return Map.of(values[None], limits=(0, float(np.fmax.reduce(values, None, initial=0))))
         if kind == "labels":
             return Map.of(result.labels[None])
         if kind == "probabilities":

@@ -55,7 +55,7 @@ def _of_block(ensemble: Ensemble, core: Core, shape: tuple[int, ...]) -> Arrays:
 
 def _join(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
     side, sums = _cell_side(shape), {}
-    for core, arrays in blocks:
+    for core, arrays in blocks():
         if "cells" not in sums:
             sums = {"cells": np.zeros((len(arrays["cells"]), *(-(-size // side) for size in shape)), np.int32)}
         sums["cells"][:, *(slice(span.start // side, -(-span.stop // side)) for span in core)] = arrays["cells"]

@@ -1,20 +1,41 @@
-"""Particles and pores, their sizes, and whether a phase spans the image."""
+"""Particles and pores: how many there are, their sizes, and whether a phase spans the image."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mottle.core.records import Estimate
-from mottle.measure.calibration import Z95, Measured, Trial, bounded, calibrated, part, read, rehearse, widened, wilson
+from mottle.measure.calibration import (
+    Z95,
+    Measured,
+    Trial,
+    bounded,
+    calibrated,
+    part,
+    rehearse,
+    widened,
+    wilson,
+)
+from mottle.measure.distribution import LEVELS, Distribution, Sample
 from mottle.measure.ensemble import Ensemble
-from mottle.measure.grid import Grid, ratio
-from mottle.measure.measurement import Measurement, Quantity
-from mottle.measure.regions import Regions
-from mottle.measure.subject import Subject
+from mottle.measure.gaps import hidden_gaps
+from mottle.measure.grid import Grid, by_row, quantiles, ratio
+from mottle.measure.measurement import Arrays, Blocks, Blockwise, Core, Measurement, Quantity, under
+from mottle.measure.particle_table import particle_map, particle_table
+from mottle.measure.regions import Regions, numbered
+from mottle.measure.seams import block_regions, joined_regions, restored_regions
+from mottle.measure.subject import Subject, Totals
 
-# The relative sd that a phase's ambiguity brings to each of `_statistics`: small particles tend to be lost.
-_SENSITIVITY = (1.3, -1.1, -1.5, -0.5, -0.5, -0.5)
+# The columns of `_statistics`.
+_BY_NUMBER = np.s_[:, 3 : 3 + len(LEVELS)]
+_BY_VOLUME, _SPANNING = np.s_[:, 3 + len(LEVELS) : 3 + 2 * len(LEVELS)], np.s_[:, 3 + 2 * len(LEVELS) :]
+# The relative sd that a phase's ambiguity brings to each: small particles tend to be lost.
+_SENSITIVITY = np.array([1.3, -1.1, -1.5, *np.linspace(-2, -1, len(LEVELS)), *[-0.8] * len(LEVELS), -0.5, -0.5, -0.5])
+_HIDDEN_DOUBT = 0.25
+_BLOCK_DRAWS = 3
+_FEWEST_PIXELS_ACROSS = 3  # below this, particles are lost or taken for specks
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +50,16 @@ class Particles:
         Of the circle or sphere of equal size, over the regions that are not cut. NaN where there is none.
     diameters : tuple of K ndarrays
         Those regions' diameters in the most probable labels, in rising order.
+    by_number, by_volume : Distribution
+        Of those diameters, with D10, D50 and D90. They are corrected for large particles being cut more often.
     """
 
     count: Estimate
     mean_diameter: Estimate
     median_diameter: Estimate
     diameters: tuple[np.ndarray, ...]
+    by_number: Distribution
+    by_volume: Distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,68 +78,112 @@ class Percolation:
     connected: Estimate
 
 
-def particles_and_percolation(ensemble: Ensemble) -> tuple[Particles, Percolation]:
-    best = Regions.of(ensemble.best)
-
-    def statistics(grid: Grid) -> np.ndarray:
-        return _statistics(best if grid is ensemble.best else Regions.of(grid))
-
-    measured = read(statistics, ensemble.best, ensemble.every_draw())
-    trials = rehearse(statistics, ensemble)
-    found = _sizes(measured, trials, ensemble.ambiguity, np.array([len(sizes) for sizes in _diameters(best)]))
-    count, mean, median = (part(found, np.s_[:, column]) for column in range(3))
-    percolation = Percolation(_probability(measured, trials), _connected(measured, ensemble.ambiguity))
-    return Particles(count, mean, median, _diameters(best)), percolation
+def particles(ensemble: Ensemble) -> tuple[Particles, Percolation]:
+    found = [Regions.of(grid, numbered(grid)) for grid in (ensemble.best, *ensemble.every_draw())]
+    return _summary(found, _trials(ensemble, False), ensemble.ambiguity)
 
 
-def _diameters(regions: Regions) -> tuple[np.ndarray, ...]:
-    whole = regions.counted & ~regions.cut
-    return tuple(np.sort(regions.diameter[whole & (regions.row == row)]) for row in range(regions.phases))
+def split_particles(ensemble: Ensemble) -> Particles:
+    best, gaps = ensemble.best, hidden_gaps(ensemble)
+    found = [Regions.of(grid, numbered(grid, True, gaps)) for grid in (best, *ensemble.few_draws())]
+    # Where the grey values showed gaps that the labels lack, there are likely more that neither shows.
+    counts = [regions.total(regions.counted) for regions in (found[0], Regions.of(best, numbered(best, True)))]
+    hidden = _HIDDEN_DOUBT * ratio(abs(counts[0] - counts[1]), counts[0], 0)
+    return _summary(found, _trials(ensemble, True), np.hypot(ensemble.ambiguity, hidden))[0]
+
+
+def _trials(subject: Subject, split: bool) -> list[Trial]:
+    return rehearse(lambda grid: _statistics(Regions.of(grid, numbered(grid, split))), subject, few=split)
+
+
+def _samples(regions: Regions, power: int) -> tuple[Sample, ...]:
+    """For each phase, the diameters that were seen whole, with weights by number (`power` 0) or volume (1)."""
+    whole = [regions.counted & ~regions.cut & (regions.row == row) for row in range(len(regions.pixels))]
+    return tuple((regions.diameter[at], regions.weight[at] * regions.size[at] ** power) for at in whole)
 
 
 def _statistics(regions: Regions) -> np.ndarray:
-    """A row for each phase: count, mean and median diameter, and the connected share along each axis."""
-    typical = [(sizes.mean(), np.median(sizes)) if sizes.size else (np.nan, np.nan) for sizes in _diameters(regions)]
-    spanning = np.array([regions.total(regions.size * spans) for spans in regions.spans.T])
-    return np.column_stack([regions.total(regions.counted), typical, *ratio(spanning, regions.total(regions.size), 0)])
+    """For each phase: count, mean and median diameter, quantiles by number and volume, and connected shares."""
+    by_number, by_volume = _samples(regions, 0), _samples(regions, 1)
+    typical = [(sizes.mean(), np.median(sizes)) if sizes.size else (np.nan, np.nan) for sizes, _ in by_number]
+    spread = [np.array([quantiles(*sample, LEVELS) for sample in samples]) for samples in (by_number, by_volume)]
+    spanning = ratio(np.array([regions.total(regions.size * spans) for spans in regions.spans.T]), regions.pixels, 0)
+    return np.column_stack([regions.total(regions.counted), typical, *spread, *spanning])
 
 
-def _allowance(measured: Measured, ambiguity: np.ndarray) -> np.ndarray:
-    return np.outer(ambiguity, _SENSITIVITY[: measured.best.shape[1]])
+def _summary(found: Sequence[Regions], trials: list[Trial], ambiguity: np.ndarray) -> tuple[Particles, Percolation]:
+    """`found` has the regions of the most probable labels, and then those of each draw."""
+    best, table = found[0], np.array([_statistics(regions) for regions in found])
+    measured = Measured(table[0], table[1:], int(best.pixels.sum()))
+    allowance = np.outer(ambiguity, _SENSITIVITY[: table.shape[2]])
+    by_number, by_volume = _samples(best, 0), _samples(best, 1)
 
+    # Particles are lost one by one, which adds Poisson noise where there are few.
+    among = np.maximum([len(sizes) for sizes, _ in by_number], 1)[:, None] * np.ones(table.shape[2])
+    among[:, 0] = np.maximum(table[0, :, 0], 1)
+    sizes = calibrated(measured, trials, allowance)
+    chance = Z95 * np.sqrt(abs(allowance) / among) * sizes.value
+    sizes = bounded(widened(sizes, chance, chance))
 
-def _sizes(measured: Measured, trials: list[Trial], ambiguity: np.ndarray, whole: np.ndarray) -> Estimate:
-    """Count and diameters. Particles are lost one by one, which adds Poisson noise where there are few."""
-    found = part(calibrated(measured, trials, _allowance(measured, ambiguity)), np.s_[:, :3])
-    among = np.maximum(np.column_stack([measured.best[:, 0], whole, whole]), 1)
-    chance = Z95 * np.sqrt(np.outer(ambiguity, np.abs(_SENSITIVITY[:3])) / among) * found.value
-    return bounded(widened(found, chance, chance))
+    def distribution(columns: tuple[slice, slice], samples: tuple[Sample, ...]) -> Distribution:
+        spread = part(sizes, columns)
+        small = spread.value < _FEWEST_PIXELS_ACROSS * np.prod(best.spacing) ** (1 / len(best.spacing))
+        return Distribution.of(spread, samples, min(best.spacing), small)
+
+    count, mean, median = (part(sizes, np.s_[:, column]) for column in range(3))
+    diameters = tuple(np.sort(values) for values, _ in by_number)
+    spreads = distribution(_BY_NUMBER, by_number), distribution(_BY_VOLUME, by_volume)
+    # What spans a rehearsal's small crop says nothing of the size of what spans the image.
+    connected = bounded(part(calibrated(measured, (), allowance), _SPANNING), 1)
+    return Particles(count, mean, median, diameters, *spreads), Percolation(_probability(measured, trials), connected)
 
 
 def _probability(measured: Measured, trials: list[Trial]) -> Estimate:
     """Wilson's interval over the draws, widened by how often the rehearsals' draws erred each way."""
     estimate = wilson(_spans(measured), max(1, len(measured.draws)))
-    errors = np.array([(trial.truth[:, 3:] > 0) - _spans(trial.found) for trial in trials] or [0 * estimate.value])
+    errors = np.array([(trial.truth[_SPANNING] > 0) - _spans(trial.found) for trial in trials] or [0 * estimate.value])
     return bounded(widened(estimate, np.maximum(-errors, 0).mean(0), np.maximum(errors, 0).mean(0)), 1)
 
 
 def _spans(measured: Measured) -> np.ndarray:
     draws = measured.draws if len(measured.draws) else measured.best[None]
-    return (draws[..., 3:] > 0).mean(0)
+    return (draws[:, *_SPANNING] > 0).mean(0)
 
 
-def _connected(measured: Measured, ambiguity: np.ndarray) -> Estimate:
-    # What spans a rehearsal's small crop says nothing of the size of what spans the image.
-    return bounded(part(calibrated(measured, (), _allowance(measured, ambiguity)), np.s_[:, 3:]), 1)
+def _of_block(ensemble: Ensemble, core: Core, shape: tuple[int, ...]) -> Arrays:
+    arrays = {"ambiguity": ensemble.ambiguity * ensemble.fractions.value * ensemble.best.pixels}
+    for index, labels in enumerate([ensemble.labels, *ensemble.draws[-_BLOCK_DRAWS:]]):
+        grid = Grid(by_row(labels, ensemble.values), len(ensemble.values), ensemble.spacing)
+        arrays |= {f"regions{index}.{name}": array for name, array in block_regions(grid, core).items()}
+    return arrays
+
+
+def _join(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
+    sums = {"ambiguity": np.sum([arrays["ambiguity"] for _, arrays in blocks()], axis=0)}
+    for prefix in (f"regions{index}." for index in range(1 + _BLOCK_DRAWS)):
+        joined = joined_regions(((core, under(prefix, arrays)) for core, arrays in blocks()), shape)
+        sums |= {prefix + name: array for name, array in joined.items()}
+    return sums
+
+
+def _of_totals(totals: Totals) -> tuple[Particles, Percolation]:
+    found = [restored_regions(under(f"regions{n}.", totals.sums), totals.spacing) for n in range(1 + _BLOCK_DRAWS)]
+    return _summary(found, _trials(totals, False), ratio(totals.sums["ambiguity"], totals.sums["fractions"][0], 0))
+
+
+def _sizes(found: Particles) -> Iterator[Quantity]:
+    whole = np.array([len(sizes) for sizes in found.diameters])
+    alike = [(sizes, np.ones(len(sizes))) for sizes in found.diameters]
+    yield Quantity("particle_count", "Particles or pores", found.count, main=True, pooling="sum")
+    yield Quantity("mean_diameter", "Mean diameter", found.mean_diameter, 1, weights=whole)
+    yield Quantity("median_diameter", "Median diameter", found.median_diameter, 1, weights=whole, samples=alike)
+    yield from found.by_number.quantities("diameter", "Diameter", " by number", main=True)
+    yield from found.by_volume.quantities("volume_diameter", "Diameter", " by volume")
 
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
-    particles, percolation = PARTICLES.of(subject)
-    whole = np.array([len(sizes) for sizes in particles.diameters])
-    samples = [(sizes, np.ones(len(sizes))) for sizes in particles.diameters]
-    yield Quantity("particle_count", "Particles or pores", particles.count, main=True, pooling="sum")
-    yield Quantity("mean_diameter", "Mean diameter", particles.mean_diameter, 1, weights=whole)
-    yield Quantity("median_diameter", "Median diameter", particles.median_diameter, 1, weights=whole, samples=samples)
+    found, percolation = PARTICLES.of(subject)
+    yield from _sizes(found)
     yield Quantity("percolation_probability", "Chance of percolating", percolation.probability, 0, "axis", share=True)
     yield Quantity("connected_share", "Share in spanning regions", percolation.connected, 0, "axis", share=True)
 
@@ -122,8 +191,24 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
 def _method(ndim: int) -> str:
     return (
         f"Particles are {2 * ndim}-connected regions of at least {2**ndim} pixels; those cut by an edge were counted "
-        "but left out of the equivalent diameters."
+        "but left out of the equivalent diameters, whose distributions were corrected for that (Miles-Lantuéjoul)."
     )
 
 
-PARTICLES = Measurement("particles", particles_and_percolation, _quantities, method=_method)
+def _split_quantities(subject: Subject) -> Iterator[Quantity]:
+    for quantity in _sizes(SPLIT_PARTICLES.of(subject)):
+        yield replace(quantity, name=f"split_{quantity.name}", title=f"{quantity.title}, split at necks")
+
+
+PARTICLES = Measurement(
+    "particles", particles, _quantities, Blockwise("ambiguity", _of_block, _of_totals, _join), method=_method
+)
+SPLIT_PARTICLES = Measurement(
+    "split_particles",
+    split_particles,
+    _split_quantities,
+    costly=True,
+    method=lambda ndim: "Touching particles were split by a watershed of the distance transform.",
+    table=partial(particle_table, split=True),
+    map=partial(particle_map, split=True),
+)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Measured, bounded, stacked, widened
-from mottle.measure.ensemble import Ensemble
+from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import Grid, bin_starts, bounding_box, other_axes, ratio
 from mottle.measure.measurement import Arrays, Blockwise, Core, Curve, Measurement, Quantity
 from mottle.measure.subject import Subject, Totals
@@ -52,7 +52,7 @@ def _slabs(ensemble: Ensemble, axis: int, bins: int) -> tuple[np.ndarray, np.nda
 def _inflation(ensemble: Ensemble, axis: int, thickness: int) -> float:
     """How many times the spread of their draws the rehearsals' slabs err by, apart from their overall bias."""
     squares = stated = 0.0
-    for truth, found in ensemble.rehearsed:
+    for truth, found in rehearsed(ensemble):
         length = truth.labels.shape[axis]
         bins = min(length, max(4, length // thickness))
         expected, variance = _slabs(found, axis, bins)

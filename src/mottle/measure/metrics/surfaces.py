@@ -8,7 +8,7 @@ import numpy as np
 from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Measured, Trial, bounded, calibrated, each, part, stacked, widened
 from mottle.measure.crofton import area, projections
-from mottle.measure.ensemble import Ensemble
+from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import Grid, ratio
 from mottle.measure.measurement import Arrays, Blockwise, Core, Measurement, Quantity
 from mottle.measure.subject import Subject, Totals
@@ -36,7 +36,7 @@ def surfaces(ensemble: Ensemble) -> Surfaces:
     measured, doubt = _read(ensemble.best, ensemble.enough_draws())
     trials = [
         Trial(_read(truth, ())[0].best, _read(found.best, found.enough_draws())[0])
-        for truth, found in ensemble.rehearsed
+        for truth, found in rehearsed(ensemble)
     ]
     sizes = bounded(widened(calibrated(measured, trials, _allowance(ensemble)), Z95 * doubt, Z95 * doubt))
     return Surfaces(

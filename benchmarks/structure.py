@@ -1,0 +1,188 @@
+"""Thickness, tortuosity and particle shapes against their peers, and how often their intervals hold."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+from skimage import measure
+
+import mottle
+from benchmarks.measurements import known
+from benchmarks.support import specimens
+from benchmarks.support.timing import print_table
+from mottle.measure.distance import local_thickness
+from mottle.measure.metrics.orientation import tensors
+from mottle.measure.metrics.tortuosity import efficiency
+from mottle.measure.metrics.triple_boundary import junctions
+
+
+def open_foam(rng, shape, size):
+    """Pores that percolate even in a section."""
+    return specimens.foam(rng, shape, size, 0.7 if len(shape) == 2 else 0.4)
+
+
+def films(rng, shape, size):
+    """Grains, phase 2, partly coated with a film of binder, phase 1, a quarter of `size` thick."""
+    grains = specimens.foam(rng, shape, 1.5 * size, 0.5) == 1
+    film = (ndimage.distance_transform_edt(~grains) <= size / 4) & (specimens.wavy(rng, shape, size) > -0.3)
+    return np.where(grains, 2, film)
+
+
+# Name, structure, shape, repeats and options of the picture. Features are about 4 pixels in radius.
+FLAT, SOLID = (128, 128), (40, 40, 40)
+CASES = [
+    ("open pores, noisy", open_foam, FLAT, 30, {"noise": 0.4}),
+    ("open pores, blurred, correlated noise", open_foam, FLAT, 30, {"noise": 0.2, "blur": 1, "kind": "grainy"}),
+    ("grains, noisy", specimens.blobs, FLAT, 35, {"noise": 0.35}),
+    ("grains, blurred", specimens.blobs, FLAT, 30, {"noise": 0.15, "blur": 0.8}),
+    ("polygons, noisy", specimens.polygons, FLAT, 30, {"noise": 0.3}),
+    ("touching discs, blurred", specimens.spheres, FLAT, 20, {"noise": 0.2, "blur": 0.8}),
+    ("fibres", specimens.fibres, FLAT, 10, {"noise": 0.25, "blur": 0.5}),
+    ("films one pixel thick", films, FLAT, 10, {"noise": 0.2, "blur": 0.7}),
+    ("open pores, 3D", open_foam, SOLID, 8, {"noise": 0.35, "blur": 0.5}),
+    ("grains, 3D", specimens.blobs, SOLID, 8, {"noise": 0.2, "blur": 0.5}),
+    ("films one voxel thick, 3D", films, SOLID, 4, {"noise": 0.2, "blur": 0.7}),
+]
+# Column, and its quantities. The truth is that of the true labels of the pixels, or else of the finer grid.
+COLUMNS = {
+    "D10": ["diameter_d10", "volume_diameter_d10"],
+    "D50": ["diameter_d50", "volume_diameter_d50"],
+    "D90": ["diameter_d90", "volume_diameter_d90"],
+    "Split count": ["split_particle_count"],
+    "Split D50": ["split_diameter_d50"],
+    "Aspect ratio": ["aspect_ratio"],
+    "Thickness": ["thickness"],
+    "Its D10 to D90": ["thickness_d10", "thickness_d50", "thickness_d90"],
+    "Tortuosity": ["tortuosity"],
+    "Diffusivity": ["effective_diffusivity"],
+    "Triple boundary": ["triple_boundary"],
+    "Orientation": ["orientation_0", "orientation_1"],
+    "Euler": ["euler_characteristic"],
+}
+MEASURED = "particles,particle_shapes,split_particles,thickness,tortuosity,triple_boundary,orientation,euler"
+
+
+def trial(rng, make, shape, options):
+    """A segmentation, and the true value of each quantity."""
+    fine = 3 if len(shape) == 2 else 2
+    structure = make(rng, tuple(fine * side for side in shape), 4 * fine)
+    specimen = specimens.picture(structure, rng, fine=fine, **options)
+    result = mottle.segment(specimen.image, phases=len(specimen.fractions), rng=rng, threads=1)
+    return result, truths(result, structure, specimen.truth, fine)
+
+
+def truths(result, structure, pixels, fine):
+    exact = known(result, structure, fine).with_measurements("thickness")
+    listing = [*known(result, pixels).with_measurements(MEASURED).quantities(), *exact.quantities()]
+    found = {quantity.name: quantity.estimate.value for quantity in listing}
+    found |= {f"orientation_{axis}": row for axis, row in enumerate(tensors(exact.subject.best).swapaxes(0, 1))}
+    return found | {"triple_boundary": junctions(exact.subject.best)}
+
+
+def outcomes(result, truth):
+    """For each column, the true value, the estimate and its limits as four rows, wherever both are defined."""
+    found = {quantity.name: quantity.estimate for quantity in result.with_measurements(MEASURED).quantities()}
+    for names in COLUMNS.values():
+        parts = [np.array([truth[n], found[n].value, found[n].low, found[n].high]) for n in names if n in found]
+        table = np.hstack(
+            [np.empty((4, 0)), *(part.reshape(4, -1) if part.ndim < 4 else part[:, 0, 1, 2:] for part in parts)]
+        )
+        # A phase with no path, that was seen to have none, would be an easy hit.
+        pathless = np.isin(table[:2], (0, np.inf)).all(0) & (names[0] in ("tortuosity", "effective_diffusivity"))
+        yield table[:, ~np.isnan(table).any(0) & ~pathless]
+
+
+def coverage_rows(trials_by_case):
+    """Only resolved values count as held or missed. The last rows give their number and the share not resolved."""
+
+    def resolved(table):
+        return table[:, np.isfinite(table[3]) | np.isinf(table[1])]
+
+    def row(name, images):
+        tables = [resolved(np.hstack(column)) for column in zip(*images, strict=True)]
+        shares = (
+            np.mean((low - 1e-9 <= true) & (true <= high + 1e-9)) if true.size else None
+            for true, _, low, high in tables
+        )
+        return name, len(images), *("–" if share is None else f"{share:.0%}" for share in shares)
+
+    everything = []
+    for name, trials in trials_by_case:
+        images = [list(outcomes(*one)) for one in trials]
+        everything += images
+        yield row(name, images)
+    yield row("all", everything)
+    columns = list(zip(*everything, strict=True))
+    yield "images with a resolved value", "", *(sum(resolved(table).size > 0 for table in column) for column in columns)
+    tables = [np.hstack(column) for column in columns]
+    yield "values not resolved", "", *(f"{1 - resolved(table).size / table.size:.0%}" for table in tables)
+    finite = [table[:, np.isfinite(table).all(0) & (table[0] != 0)] for table in tables]
+    yield "median half-width", "", *(f"{np.median((high - low) / abs(true)) / 2:.0%}" for true, _, low, high in finite)
+
+
+def timed(job):
+    start = time.process_time()
+    return job(), time.process_time() - start
+
+
+def peer_rows(rng, template, side):
+    """One label image of 40% pores. A peer's default settings are timed."""
+    import porespy
+    import taufactor
+
+    structure = specimens.foam(rng, (side,) * 3, 2.5, 0.4)
+    grid, pores, size = known(template, structure).subject.best, structure == 0, f"{side}³"
+    ours, seconds = timed(lambda: local_thickness(grid, 0)[pores].mean(dtype=float))
+    theirs, their_seconds = timed(lambda: 2 * porespy.filters.local_thickness(pores)[pores].mean(dtype=float))
+    yield size, "Thickness", "porespy", ours, theirs, seconds, their_seconds
+    theirs, their_seconds = timed(lambda: porespy.filters.local_thickness(pores, method="legacy", sizes=None))
+    yield size, "Thickness", "porespy, every radius", ours, 2 * theirs[pores].mean(dtype=float), seconds, their_seconds
+    ours, seconds = timed(lambda: float(1 / efficiency(grid, 0, 0)))
+    theirs, their_seconds = timed(lambda: taufactor.Solver(pores.astype("f4"), device="cpu").solve(verbose=False))
+    yield size, "Tortuosity", "TauFactor", ours, float(theirs[0]), seconds, their_seconds
+
+
+def particle_rows(rng, template, side):
+    """The mean over the particles of 8% pores that no edge cuts and that are at least 8 voxels across."""
+    result = known(template, specimens.foam(rng, (side,) * 3, 2.5, 0.08))
+    table, seconds = timed(lambda: result.particle_table(1))
+    kept = ~table["touches_edge"] & (table["diameter"] > 8)
+    names = {"diameter": "equivalent_diameter_area", "feret_max": "feret_diameter_max"}
+    names |= {"major_axis": "axis_major_length", "minor_axis": "axis_minor_length"}
+    numbers = result.particle_map()
+    numbers *= np.isin(numbers, table["number"][kept])
+    theirs, their_seconds = timed(lambda: measure.regionprops_table(numbers, properties=list(names.values())))
+    for name, other in names.items():
+        yield f"{side}³", name, "scikit-image", table[name][kept].mean(), theirs[other].mean(), seconds, their_seconds
+
+
+def scaling_rows(rng, template):
+    results = [known(template, specimens.foam(rng, (side,) * 3, 2.5, 0.4)) for side in (119, 256)]
+    jobs = {
+        "Thickness": lambda result: local_thickness(result.subject.best, 0),
+        "Tortuosity": lambda result: efficiency(result.subject.best, 0, 0),
+        "Table of particles": lambda result: replace(result).particle_table(1),
+    }
+    for name, job in jobs.items():
+        small, large = (min(timed(lambda r=result, job=job: job(r))[1] for _ in range(2)) for result in results)
+        yield name, small, large, large / small
+
+
+def compare_with_peers(rng):
+    import torch
+
+    torch.set_num_threads(1)
+    template = mottle.segment(specimens.picture(specimens.foam(rng, (32, 32), 3), rng, 0.1).image, phases=2, rng=rng)
+    list(peer_rows(rng, template, 24))  # compiles
+    rows = (row for side in (128, 256) for make in (peer_rows, particle_rows) for row in make(rng, template, side))
+    rows = ((*row[:3], f"{row[3]:.4g}", f"{row[4]:.4g}", *row[5:]) for row in rows)
+    print_table(["Size", "Quantity", "Peer", "mottle", "Peer's value", "mottle, s", "Peer, s"], rows)
+    print_table(["", "119³, s", "256³, s", "Ratio"], scaling_rows(rng, template))
+
+
+def run():
+    rng = np.random.default_rng(11)
+    trials = ((name, (trial(rng, make, shape, options) for _ in range(n))) for name, make, shape, n, options in CASES)
+    print_table(["Images", "Count", *COLUMNS], coverage_rows(trials))
+    compare_with_peers(np.random.default_rng(12))

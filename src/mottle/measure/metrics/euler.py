@@ -1,0 +1,47 @@
+"""The Euler characteristic: a phase's regions, less its loops, plus its cavities."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mottle.core.records import Estimate
+from mottle.measure.calibration import Z95, estimated_additively, unresolved, widened
+from mottle.measure.ensemble import Ensemble
+from mottle.measure.grid import Grid
+from mottle.measure.measurement import Measurement, Quantity
+from mottle.measure.metrics.particles import PARTICLES
+from mottle.measure.resolution import too_thin
+from mottle.measure.subject import Subject
+
+_SENSITIVITY = 0.6  # the share of a phase's regions and loops that its ambiguity puts in doubt
+
+
+def euler(ensemble: Ensemble) -> Estimate:
+    found = estimated_additively(characteristics, ensemble, per_pixel=True)
+    regions = PARTICLES.of(ensemble)[0].count.value
+    doubtful = _SENSITIVITY * ensemble.ambiguity * (regions + abs(regions - found.value))
+    reach = Z95 * np.sqrt(doubtful**2 + doubtful)
+    return unresolved(widened(found, reach, reach), too_thin(ensemble), least=-np.inf)
+
+
+def characteristics(grid: Grid) -> np.ndarray:
+    """With pixels joined through their faces, as particles are: pixels - pairs + squares - cubes."""
+    found = np.zeros(grid.phases)
+    for row, joined in itertools.product(range(grid.phases), np.ndindex((2,) * grid.labels.ndim)):
+        cells = grid.labels == row + 1
+        for axis in np.flatnonzero(joined):
+            cells = np.delete(cells, 0, axis) & np.delete(cells, -1, axis)
+        found[row] += (-1) ** sum(joined) * np.count_nonzero(cells)
+    return found
+
+
+def _method(ndim: int) -> str:
+    return f"Euler characteristics are those of {2 * ndim}-connected regions."
+
+
+def _quantities(subject: Subject) -> Iterator[Quantity]:
+    yield Quantity("euler_characteristic", "Euler characteristic", EULER.of(subject), main=True, pooling="sum")
+
+
+EULER = Measurement("euler", euler, _quantities, costly=True, method=_method)

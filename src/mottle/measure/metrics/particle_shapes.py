@@ -1,0 +1,46 @@
+"""The table of particles, and their mean shape."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mottle.core.records import Estimate
+from mottle.measure.calibration import Z95, bounded, estimated, widened
+from mottle.measure.ensemble import Ensemble
+from mottle.measure.grid import Grid, ratio
+from mottle.measure.measurement import Measurement, Quantity
+from mottle.measure.metrics.particles import PARTICLES
+from mottle.measure.particle_table import particle_map, particle_table
+from mottle.measure.regions import Regions, Runs, numbered
+from mottle.measure.shapes import moments
+from mottle.measure.subject import Subject
+
+_SENSITIVITY = 0.3  # the relative sd that a phase's ambiguity brings: small and thin particles come out rounder
+
+
+def aspect_ratio(ensemble: Ensemble) -> Estimate:
+    """The mean over the particles that no edge cuts."""
+    found = estimated(_mean_aspect_ratio, ensemble, _SENSITIVITY * ensemble.ambiguity)
+    chance = Z95 * np.sqrt(_SENSITIVITY * ensemble.ambiguity / np.maximum(_whole(ensemble), 1)) * found.value
+    return bounded(widened(found, chance, chance), least=1)
+
+
+def _mean_aspect_ratio(grid: Grid) -> np.ndarray:
+    numbers = numbered(grid)
+    regions = Regions.of(grid, numbers)
+    variances = np.linalg.eigvalsh(moments(Runs.of(numbers), len(regions.size), grid.spacing)[1])
+    weights = regions.weight * (regions.counted & ~regions.cut)
+    return ratio(regions.total(weights * np.sqrt(variances[:, -1] / variances[:, 0])), regions.total(weights))
+
+
+def _whole(subject: Subject) -> np.ndarray:
+    return np.array([len(sizes) for sizes in PARTICLES.of(subject)[0].diameters])
+
+
+def _quantities(subject: Subject) -> Iterator[Quantity]:
+    yield Quantity("aspect_ratio", "Mean aspect ratio", PARTICLE_SHAPES.of(subject), main=True, weights=_whole(subject))
+
+
+PARTICLE_SHAPES = Measurement(
+    "particle_shapes", aspect_ratio, _quantities, costly=True, table=particle_table, map=particle_map
+)

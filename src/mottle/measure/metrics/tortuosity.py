@@ -1,0 +1,76 @@
+"""The tortuosity factor and the effective diffusivity of a phase along an axis."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from mottle.core.records import Estimate
+from mottle.measure.calibration import bounded, estimated, stacked, unresolved
+from mottle.measure.diffusion import conductance
+from mottle.measure.ensemble import Ensemble
+from mottle.measure.grid import Grid, ratio
+from mottle.measure.measurement import Measurement, Quantity
+from mottle.measure.resolution import too_thin
+from mottle.measure.subject import Subject
+
+# The relative sd of one over the factor that a phase's ambiguity brings, for each unit of the factor's logarithm:
+# the more a phase is throttled, the more its few throats matter.
+_SENSITIVITY = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Transport:
+    """`diffusivity` is relative to that of the phase alone. The `tortuosity` factor is the phase's share over it."""
+
+    tortuosity: Estimate
+    diffusivity: Estimate
+
+
+def efficiency(grid: Grid, row: int, axis: int) -> np.ndarray:
+    """One over the tortuosity factor: 1 for straight channels, and 0 where no region joins the two ends."""
+    inside = grid.labels == row + 1
+    numbers, count = ndimage.label(inside)
+    spanning = np.zeros(count + 1, bool)
+    spanning[np.intersect1d(numbers.take(0, axis), numbers.take(-1, axis))] = True
+    conducting = spanning[numbers] & inside
+    del numbers
+    length = inside.shape[axis] * grid.spacing[axis]
+    return ratio(conductance(conducting, grid.spacing, axis) * length**2, np.count_nonzero(inside) * grid.cell, 0)
+
+
+def transport(ensemble: Ensemble, row: int, axis: int) -> Transport:
+    def allowance(best: np.ndarray) -> np.ndarray:
+        return _SENSITIVITY * ensemble.ambiguity[row] * -np.log(np.maximum(best, 1e-3))
+
+    found = bounded(estimated(lambda grid: efficiency(grid, row, axis), ensemble, allowance), 1)
+    share, fewest, most = stacked(ensemble.fractions)[:, row]
+    # More of a phase is also better joined, so the two errors add.
+    diffusivity = Estimate(*stacked(found) * [share, fewest, most])
+    tortuosity = Estimate(*ratio(1, stacked(found)[[0, 2, 1]], np.inf))
+    thin = too_thin(ensemble)[row]
+    return Transport(unresolved(tortuosity, thin, least=1), unresolved(diffusivity, thin))
+
+
+def _steps(subject: Subject) -> list[tuple[int, ...]]:
+    return list(np.ndindex(len(subject.values), subject.ndim))
+
+
+def _method(ndim: int) -> str:
+    return "Tortuosity factors come from steady diffusion between opposite faces, solved on the grid of pixels."
+
+
+def _quantities(subject: Subject) -> Iterator[Quantity]:
+    found = [TORTUOSITY.of(subject, *step) for step in _steps(subject)]
+
+    def table(estimates: list[Estimate]) -> Estimate:
+        return Estimate(*np.transpose([stacked(estimate) for estimate in estimates]).reshape(3, -1, subject.ndim))
+
+    yield Quantity("tortuosity", "Tortuosity factor", table([one.tortuosity for one in found]), 0, "axis", main=True)
+    yield Quantity(
+        "effective_diffusivity", "Relative diffusivity", table([one.diffusivity for one in found]), 0, "axis"
+    )
+
+
+TORTUOSITY = Measurement("tortuosity", transport, _quantities, costly=True, method=_method, steps=_steps)

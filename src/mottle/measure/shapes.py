@@ -1,0 +1,71 @@
+"""The position and shape of each region, in the spacing's units."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mottle.measure.crofton import area, even_directions, offsets
+from mottle.measure.regions import Runs
+
+_BATCH = 1 << 12  # runs or regions, each of which meets some hundred directions
+
+
+def moments(runs: Runs, count: int, spacing: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The centroids, (n, axis), from the corner of the array, and the covariances of the pixels as solid cells."""
+    ndim, size = len(spacing), np.bincount(runs.region, runs.length, count)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(runs.region, runs.length * values, count) / size
+
+    middles = runs.start + 0.5
+    middles[-1] += (runs.length - 1) / 2
+    centroids = np.array([mean(along) for along in middles])
+    middles -= centroids[:, runs.region]
+    covariances = np.array([[mean(one * other) for other in middles] for one in middles]) + np.eye(ndim)[..., None] / 12
+    covariances[-1, -1] += mean((runs.length**2 - 1) / 12)
+    return centroids.T * spacing, np.moveaxis(covariances, -1, 0) * np.outer(spacing, spacing)
+
+
+def feret_diameters(runs: Runs, axes: np.ndarray, spacing: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest widths of the outline through the middles of the pixels' outer faces.
+
+    They are taken in evenly spread directions, and along each region's own `axes`, (n, coordinate, axis).
+    """
+    steps, order = np.array(spacing), np.argsort(runs.region, kind="stable")
+    directions = even_directions(len(spacing))[:: len(spacing) - 1].T.astype(np.float32)
+    least, most = np.full(len(axes), np.inf), np.zeros(len(axes))
+    bounds = np.searchsorted(runs.region[order], np.arange(len(axes) + 1))
+    # Batches end between regions; a larger region is taken in pieces.
+    for first, last in _batches(bounds):
+        faces = abs(np.concatenate([np.tile(directions, (last - first, 1, 1)), axes[first:last]], 2) * steps[:, None])
+        low, high = np.full((2, last - first, faces.shape[2]), np.inf) * [[[1]], [[-1]]]
+        for begin in range(bounds[first], bounds[last], _BATCH):
+            at = order[begin : min(begin + _BATCH, bounds[last])]
+            region, cuts = np.unique(runs.region[at], return_index=True)
+            points = np.repeat(runs.start[:, at].T, 2, axis=0)
+            points[1::2, -1] += runs.length[at] - 1
+            points = (points * steps).astype(np.float32)
+            along = np.einsum("pi,pij->pj", points, axes[np.repeat(runs.region[at], 2)].astype(np.float32))
+            shadows = np.hstack([points @ directions, along])
+            low[region - first] = np.minimum(low[region - first], np.minimum.reduceat(shadows, 2 * cuts))
+            high[region - first] = np.maximum(high[region - first], np.maximum.reduceat(shadows, 2 * cuts))
+        widths = high - low + faces.max(1)
+        least[first:last], most[first:last] = widths.min(1), widths.max(1)
+    return least, most
+
+
+def _batches(bounds: np.ndarray) -> list[tuple[int, int]]:
+    ends = np.unique(np.append(np.searchsorted(bounds, np.arange(0, bounds[-1], _BATCH)), len(bounds) - 1)).tolist()
+    return list(pairwise(ends))
+
+
+def boundaries(numbers: np.ndarray, count: int, spacing: tuple[float, ...]) -> np.ndarray:
+    """Each region's perimeter or surface area by Crofton's formula. Where an edge cuts it, the cut counts."""
+    padded = np.pad(numbers, 1)
+    flat, strides, steps = padded.ravel(), np.array(padded.strides) // padded.itemsize, offsets(numbers.ndim)
+    projected = np.empty((count, len(steps)))
+    for direction, step in enumerate(steps):
+        distance = int(step @ strides)
+        leaving = np.bincount(flat[:-distance][flat[:-distance] != flat[distance:]], minlength=count + 1)[1:]
+        projected[:, direction] = 2 * leaving * np.prod(spacing) / np.linalg.norm(step * spacing)
+    return np.concatenate([area(rows, spacing)[0] for rows in np.array_split(projected, 1 + count // _BATCH)])
