@@ -1,6 +1,7 @@
 """The geometry of a small line chart, which a template draws as SVG."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 
 from mottle.report.notation import fixed
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 20, 26, 38
+_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 20, 11, 38
+_TITLE_LINE, _TITLE_LETTERS = 15, 38
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ def chart(
     y_ticks: bool = True,
 ) -> dict[str, Any]:
     width, height = size
+    lines = textwrap.wrap(title, _TITLE_LETTERS, max_lines=2, placeholder="…")
     left = _LEFT if y_ticks else _RIGHT
     x_span = _span([one.x for one in series], False)
     y_span = _span([y for one in series for y in (one.y, one.low, one.high) if y is not None], from_zero)
@@ -44,7 +47,7 @@ def chart(
         return np.interp(x, x_span, (left, width - _RIGHT)).round(1)
 
     def up(y: Any) -> Any:
-        return np.interp(y, y_span, (height - _BOTTOM, _TOP)).round(1)
+        return np.interp(y, y_span, (height - _BOTTOM, _TOP + _TITLE_LINE * len(lines))).round(1)
 
     def points(x: np.ndarray, y: np.ndarray | None) -> list[str]:
         if y is None:
@@ -54,6 +57,7 @@ def chart(
 
     return {
         "title": title,
+        "title_lines": [(_TITLE_LINE * number, line) for number, line in enumerate(lines, 1)],
         "width": width,
         "height": height,
         "left": left,
