@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -22,11 +23,11 @@ def open_foam(rng, shape, size):
     return specimens.foam(rng, shape, size, 0.7 if len(shape) == 2 else 0.4)
 
 
-def films(rng, shape, size):
-    """Grains, phase 2, partly coated with a film of binder, phase 1, a quarter of `size` thick."""
+def films(rng, shape, size, dark=False):
+    """Grains, phase 2, partly coated with a film of binder, phase 1, a quarter of `size` thick. A `dark` one is phase 0."""
     grains = specimens.foam(rng, shape, 1.5 * size, 0.5) == 1
     film = (ndimage.distance_transform_edt(~grains) <= size / 4) & (specimens.wavy(rng, shape, size) > -0.3)
-    return np.where(grains, 2, film)
+    return np.where(grains, 2, film != dark)
 
 
 # Name, structure, shape, repeats and options of the picture. Features are about 4 pixels in radius.
@@ -40,6 +41,7 @@ CASES = [
     ("touching discs, blurred", specimens.spheres, FLAT, 20, {"noise": 0.2, "blur": 0.8}),
     ("fibres", specimens.fibres, FLAT, 10, {"noise": 0.25, "blur": 0.5}),
     ("films one pixel thick", films, FLAT, 10, {"noise": 0.2, "blur": 0.7}),
+    ("dark films one pixel thick", partial(films, dark=True), FLAT, 10, {"noise": 0.2, "blur": 0.7}),
     ("open pores, 3D", open_foam, SOLID, 8, {"noise": 0.35, "blur": 0.5}),
     ("grains, 3D", specimens.blobs, SOLID, 8, {"noise": 0.2, "blur": 0.5}),
     ("films one voxel thick, 3D", films, SOLID, 4, {"noise": 0.2, "blur": 0.7}),
@@ -68,7 +70,7 @@ def trial(rng, make, shape, options):
     fine = 3 if len(shape) == 2 else 2
     structure = make(rng, tuple(fine * side for side in shape), 4 * fine)
     specimen = specimens.picture(structure, rng, fine=fine, **options)
-    result = mottle.segment(specimen.image, phases=len(specimen.fractions), rng=rng, threads=1)
+    result = mottle.segment(specimen.image, means=np.arange(len(specimen.fractions)), rng=rng, threads=1)
     return result, truths(result, structure, specimen.truth, fine)
 
 

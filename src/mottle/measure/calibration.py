@@ -70,15 +70,10 @@ def rehearse(statistic: Callable[[Grid], np.ndarray], subject: Subject, few: boo
     ]
 
 
-def estimated(
-    statistic: Callable[[Grid], np.ndarray],
-    ensemble: Ensemble,
-    allowance: np.ndarray | Callable[[np.ndarray], np.ndarray],
-) -> Estimate:
-    """A costly, positive statistic, `calibrated` from few draws. The `allowance` may depend on its value."""
+def estimated(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble, allowance: np.ndarray | float) -> Estimate:
+    """A costly, positive statistic, `calibrated` from few draws."""
     measured = read(statistic, ensemble.best, ensemble.few_draws())
-    trials = rehearse(statistic, ensemble, few=True)
-    return calibrated(measured, trials, allowance(measured.best) if callable(allowance) else allowance)
+    return calibrated(measured, rehearse(statistic, ensemble, few=True), allowance)
 
 
 def estimated_additively(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble, per_pixel: bool) -> Estimate:

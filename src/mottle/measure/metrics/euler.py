@@ -11,16 +11,19 @@ from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid
 from mottle.measure.measurement import Measurement, Quantity
 from mottle.measure.metrics.particles import PARTICLES
-from mottle.measure.resolution import too_thin
+from mottle.measure.resolution import pixels_across, too_thin
 from mottle.measure.subject import Subject
 
-_SENSITIVITY = 0.6  # the share of a phase's regions and loops that its ambiguity puts in doubt
+# The share of a phase's regions and loops that is in doubt: by its ambiguity, and by being near a pixel in size.
+# Set on generated structures; benchmarks/structure.py tests them.
+_SENSITIVITY, _GRID_DOUBT = 0.6, 0.6
 
 
 def euler(ensemble: Ensemble) -> Estimate:
     found = estimated_additively(characteristics, ensemble, per_pixel=True)
     regions = PARTICLES.of(ensemble)[0].count.value
-    doubtful = _SENSITIVITY * ensemble.ambiguity * (regions + abs(regions - found.value))
+    share = _SENSITIVITY * ensemble.ambiguity + _GRID_DOUBT / max(pixels_across(ensemble).min(), 1)
+    doubtful = share * (regions + abs(regions - found.value))
     reach = Z95 * np.sqrt(doubtful**2 + doubtful)
     return unresolved(widened(found, reach, reach), too_thin(ensemble), least=-np.inf)
 

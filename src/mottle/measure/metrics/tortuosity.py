@@ -1,13 +1,13 @@
 """The tortuosity factor and the effective diffusivity of a phase along an axis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from mottle.core.records import Estimate
-from mottle.measure.calibration import bounded, estimated, stacked, unresolved
+from mottle.measure.calibration import Z95, bounded, estimated, stacked, unresolved, widened
 from mottle.measure.diffusion import conductance
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, ratio
@@ -15,9 +15,12 @@ from mottle.measure.measurement import Measurement, Quantity
 from mottle.measure.resolution import too_thin
 from mottle.measure.subject import Subject
 
-# The relative sd of one over the factor that a phase's ambiguity brings, for each unit of the factor's logarithm:
-# the more a phase is throttled, the more its few throats matter.
-_SENSITIVITY = 0.6
+# A few throats can decide the flux, and a few draws seldom show that. But the flux only grows with the phase, so it is
+# also found through the pixels that are almost sure, and through all that are possible. The interval reaches this share
+# of the way to those two. Set on generated structures; benchmarks/structure.py tests them.
+_SURE, _POSSIBLE, _REACH = 0.95, 0.05, 0.6
+# The relative sd from walls and slits too fine to be seen, for each unit of the factor's logarithm, and without any.
+_UNSEEN, _LEAST_UNSEEN = 0.02, 0.008
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +44,15 @@ def efficiency(grid: Grid, row: int, axis: int) -> np.ndarray:
 
 
 def transport(ensemble: Ensemble, row: int, axis: int) -> Transport:
-    def allowance(best: np.ndarray) -> np.ndarray:
-        return _SENSITIVITY * ensemble.ambiguity[row] * -np.log(np.maximum(best, 1e-3))
-
-    found = bounded(estimated(lambda grid: efficiency(grid, row, axis), ensemble, allowance), 1)
-    share, fewest, most = stacked(ensemble.fractions)[:, row]
+    found, best = estimated(lambda grid: efficiency(grid, row, axis), ensemble, 0), ensemble.best
+    chances = ensemble.probabilities[row][ensemble.box]
+    least, most = (efficiency(replace(best, labels=(chances > p).view(np.uint8)), 0, axis) for p in (_SURE, _POSSIBLE))
+    unseen = Z95 * found.value * (_LEAST_UNSEEN - _UNSEEN * np.log(np.maximum(found.value, 1e-3)))
+    below, above = (np.hypot(_REACH * np.maximum(gap, 0), unseen) for gap in (found.value - least, most - found.value))
+    found = bounded(widened(found, below, above), 1)
+    share, low, high = stacked(ensemble.fractions)[:, row]
     # More of a phase is also better joined, so the two errors add.
-    diffusivity = Estimate(*stacked(found) * [share, fewest, most])
+    diffusivity = Estimate(*stacked(found) * [share, low, high])
     tortuosity = Estimate(*ratio(1, stacked(found)[[0, 2, 1]], np.inf))
     thin = too_thin(ensemble)[row]
     return Transport(unresolved(tortuosity, thin, least=1), unresolved(diffusivity, thin))
