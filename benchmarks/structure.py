@@ -12,6 +12,7 @@ import mottle
 from benchmarks.measurements import known
 from benchmarks.support import specimens
 from benchmarks.support.timing import print_table
+from benchmarks.support.timing import seconds as seconds_of
 from mottle.measure.distance import local_thickness
 from mottle.measure.metrics.orientation import tensors
 from mottle.measure.metrics.tortuosity import efficiency
@@ -24,7 +25,7 @@ def open_foam(rng, shape, size):
 
 
 def films(rng, shape, size, dark=False):
-    """Grains, phase 2, partly coated with a film of binder, phase 1, a quarter of `size` thick. A `dark` one is phase 0."""
+    """Bright grains, partly coated with a film a quarter of `size` thick: of middle grey, or else `dark`."""
     grains = specimens.foam(rng, shape, 1.5 * size, 0.5) == 1
     film = (ndimage.distance_transform_edt(~grains) <= size / 4) & (specimens.wavy(rng, shape, size) > -0.3)
     return np.where(grains, 2, film != dark)
@@ -123,9 +124,11 @@ def coverage_rows(trials_by_case):
     yield "median half-width", "", *(f"{np.median((high - low) / abs(true)) / 2:.0%}" for true, _, low, high in finite)
 
 
-def timed(job):
-    start = time.process_time()
-    return job(), time.process_time() - start
+def timed(job, repeats=1):
+    """What `job` returns, and the least CPU time that it took."""
+    found = []
+    spent = seconds_of(lambda: found.append(job()), repeats, time.process_time)
+    return found[0], spent
 
 
 def peer_rows(rng, template, side):
@@ -135,11 +138,15 @@ def peer_rows(rng, template, side):
 
     structure = specimens.foam(rng, (side,) * 3, 2.5, 0.4)
     grid, pores, size = known(template, structure).subject.best, structure == 0, f"{side}³"
-    ours, seconds = timed(lambda: local_thickness(grid, 0)[pores].mean(dtype=float))
-    theirs, their_seconds = timed(lambda: 2 * porespy.filters.local_thickness(pores)[pores].mean(dtype=float))
-    yield size, "Thickness", "porespy", ours, theirs, seconds, their_seconds
-    theirs, their_seconds = timed(lambda: porespy.filters.local_thickness(pores, method="legacy", sizes=None))
-    yield size, "Thickness", "porespy, every radius", ours, 2 * theirs[pores].mean(dtype=float), seconds, their_seconds
+    ours, seconds = timed(lambda: local_thickness(grid, 0), 3)
+    theirs, their_seconds = timed(lambda: porespy.filters.local_thickness(pores), 3)
+    ours = ours[pores].mean(dtype=float)
+    yield size, "Thickness", "porespy", ours, 2 * theirs[pores].mean(dtype=float), seconds, their_seconds
+    if side <= 128:
+        distances = ndimage.distance_transform_edt(pores)
+        exact = {"dt": distances, "method": "legacy", "sizes": np.unique(distances)[1:] - 1e-4}
+        theirs, their_seconds = timed(lambda: 2 * porespy.filters.local_thickness(pores, **exact)[pores].mean())
+        yield size, "Thickness", "porespy, every radius", ours, theirs, seconds, their_seconds
     ours, seconds = timed(lambda: float(1 / efficiency(grid, 0, 0)))
     theirs, their_seconds = timed(lambda: taufactor.Solver(pores.astype("f4"), device="cpu").solve(verbose=False))
     yield size, "Tortuosity", "TauFactor", ours, float(theirs[0]), seconds, their_seconds
@@ -167,7 +174,7 @@ def scaling_rows(rng, template):
         "Table of particles": lambda result: replace(result).particle_table(1),
     }
     for name, job in jobs.items():
-        small, large = (min(timed(lambda r=result, job=job: job(r))[1] for _ in range(2)) for result in results)
+        small, large = (timed(partial(job, result), 2)[1] for result in results)
         yield name, small, large, large / small
 
 

@@ -132,14 +132,25 @@ def test_a_tiny_pixel_is_saved_and_reopened(tmp_path, unit, in_map):
 
 
 def test_a_map_that_lists_only_its_first_plane_reopens(tmp_path, monkeypatch):
-    """Beyond 4 GB, tifffile and ImageJ write every stack so."""
+    """Beyond 4 GB, tifffile and ImageJ write every stack so, and the draws are a BigTIFF."""
     imwrite = tifffile.imwrite
     monkeypatch.setattr(tifffile, "imwrite", lambda *a, **k: imwrite(*a, truncate="compression" not in k, **k))
+    monkeypatch.setattr("mottle.io.maps.tiff._MOST_CLASSIC_BYTES", 0)
     made = made_result(Image(VOLUME), 3)
     made.save(tmp_path)
     with tifffile.TiffFile(tmp_path / "image_probabilities.tif") as file:
         assert len(file.pages) == 1
     np.testing.assert_array_equal(load(tmp_path).probabilities, made.probabilities)
+    np.testing.assert_array_equal(load(tmp_path).draws, made.draws)
+
+
+@pytest.mark.parametrize("kind", ["NIfTI", "GeoTIFF"])
+def test_measured_maps_lie_on_the_input(tmp_path, kind):
+    made = made_result(IMAGES[kind](tmp_path))
+    made.save(tmp_path / "out", maps="particle_shapes,thickness")
+    for name, values in ("particle_shapes", made.particle_map()), ("thickness", made.thickness_map()):
+        (path,) = (tmp_path / "out").glob(f"*_{name}.*")
+        np.testing.assert_array_equal(read_image(path).data, values)
 
 
 def test_a_result_saved_without_its_maps_says_so(tmp_path):

@@ -23,7 +23,7 @@ from mottle.blocks.ngff_metadata import describe_image, describe_labels
 from mottle.blocks.scheduler import Scheduler
 from mottle.blocks.totals import add_up
 from mottle.blocks.volume import StoredVolume
-from mottle.blocks.workspace import RUN, RunFolder, Workspace
+from mottle.blocks.workspace import RUN, RunFolder, WorkFolder
 from mottle.core import colours
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
@@ -53,7 +53,7 @@ class VolumeJob:
     options: Options
     seed: int
     blocking: Blocking
-    workspace: Workspace
+    workspace: WorkFolder
     scheduler: Scheduler
     threads: int
     progress: Progress

@@ -25,7 +25,7 @@ RUN = "mottle-run-"
 
 
 @dataclass(frozen=True)
-class Workspace:
+class WorkFolder:
     """`lease` is None unless the folder is a temporary one."""
 
     path: Path
@@ -33,7 +33,7 @@ class Workspace:
 
 
 @contextmanager
-def opened(folder: str | PathLike[str] | None) -> Iterator[Workspace]:
+def opened(folder: str | PathLike[str] | None) -> Iterator[WorkFolder]:
     """The folder, or a temporary one that lasts as long as a process may read a result from it.
 
     A run that fails with nothing to resume from leaves nothing.
@@ -50,7 +50,7 @@ def opened(folder: str | PathLike[str] | None) -> Iterator[Workspace]:
     made = [parent for parent in (path, *path.parents) if not parent.exists()]
     path.mkdir(parents=True, exist_ok=True)
     try:
-        yield Workspace(path, lease)
+        yield WorkFolder(path, lease)
     except BaseException:
         if not any(path.glob(f"{RUN}*")):
             with suppress(OSError):
@@ -60,7 +60,7 @@ def opened(folder: str | PathLike[str] | None) -> Iterator[Workspace]:
         raise
 
 
-def seed_in(workspace: Workspace, rng: validation.Seed) -> int:
+def seed_in(workspace: WorkFolder, rng: validation.Seed) -> int:
     """A run without a seed takes that of the last such run here, or it could never resume."""
     seed, note = validation.seed_of(rng), workspace.path / _SEED
     if rng is None:

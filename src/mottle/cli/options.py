@@ -23,8 +23,7 @@ Measure = Annotated[
     str,
     Option(
         metavar="NAMES",
-        help="What to measure, as in default,thickness. Beyond the default there are particle_shapes, "
-        "split_particles, thickness, tortuosity, triple_boundary, orientation and euler; or all.",
+        help="What to measure, as in default,thickness,tortuosity,split_particles; or all. A wrong name lists them.",
     ),
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
@@ -70,8 +69,7 @@ class Outputs(RunOptions):
         str,
         Option(
             metavar="NAMES",
-            help="Which maps to write. The default is labels, probabilities, mean, variance, draws and state; there "
-            "are also particle_shapes, split_particles, thickness and meshes; or none.",
+            help="Which maps to write, as in labels or default,thickness,meshes; or all, or none.",
         ),
     ] = "default"
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from mottle.kernels.structure.distance import mark_ridge, paint_balls, spread_squares
+from mottle.kernels.structure.distance import mark_ridge, paint_balls, scan_rows, spread_squares
 from mottle.measure.grid import Grid
 
 _TABLE_ROWS = 1 << 16
@@ -18,17 +18,17 @@ def squared_distances(grid: Grid, row: int, gaps: np.ndarray | bool = False) -> 
     The edge of the image or mask is no boundary, so without another phase the distance is infinite. SciPy's
     transform gives the same, and takes ten times as long.
     """
-    inside = grid.labels == row + 1
-    squares = np.where((inside > gaps) | (grid.labels == 0), np.float32(np.inf), np.float32(0))
-    for axis in reversed(range(squares.ndim)):
-        # The kernel works on whole rows, so the last axis changes places with the one before it.
-        turned = np.ascontiguousarray(squares.swapaxes(-1, -2)) if axis == squares.ndim - 1 else squares
-        along = min(axis, squares.ndim - 2)
-        planes = turned.reshape(int(np.prod(turned.shape[:along])), turned.shape[along], -1)
-        squares = np.empty_like(turned)
-        spread_squares(planes, grid.spacing[axis] / min(grid.spacing), squares.reshape(planes.shape))
-        squares = np.ascontiguousarray(squares.swapaxes(-1, -2)) if axis == squares.ndim - 1 else squares
-    return squares if grid.pixels == inside.size else np.where(inside, squares, np.float32(0))
+    inside, steps = grid.labels == row + 1, np.array(grid.spacing) / min(grid.spacing)
+    open_pixels = inside if gaps is False else inside > gaps
+    masked, width = grid.pixels < inside.size, inside.shape[-1]
+    open_pixels = open_pixels | (grid.labels == 0) if masked else open_pixels
+    squares, spare = np.empty(inside.shape, np.float32), np.empty(inside.shape, np.float32)
+    scan_rows(open_pixels.reshape(-1, width).view(np.uint8), steps[-1], squares.reshape(-1, width))
+    for axis in reversed(range(inside.ndim - 1)):
+        shape = int(np.prod(inside.shape[:axis])), inside.shape[axis], -1, width
+        spread_squares(squares.reshape(shape), steps[axis], spare.reshape(shape))
+        squares, spare = spare, squares
+    return np.where(inside, squares, np.float32(0)) if masked else squares
 
 
 def local_thickness(grid: Grid, row: int) -> np.ndarray:
@@ -46,10 +46,11 @@ def local_thickness(grid: Grid, row: int) -> np.ndarray:
     centres = np.flatnonzero(ridge)
     centres = centres[np.argsort(-_sort_keys(squares.ravel()[centres]), kind="stable")]
     centres = _thinned(centres, squares, steps)
-    painted = np.zeros_like(squares)
+    painted = np.zeros(squares.shape, np.float32)
     paint_balls(centres, squares.ravel()[centres], steps, painted)
     np.sqrt(np.maximum(painted, squares, out=painted), out=painted)
-    return np.multiply(painted, np.float32(2 * min(grid.spacing)), out=painted).reshape(inside.shape) * inside
+    painted *= np.float32(2 * min(grid.spacing))
+    return np.multiply(painted, inside, out=painted).reshape(inside.shape)
 
 
 def _sort_keys(squares: np.ndarray) -> np.ndarray:

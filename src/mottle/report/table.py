@@ -97,5 +97,5 @@ def quantity_rows(image: str | None, phases: Sequence[Phase], listing: Iterable[
                 high=tidy(found.high[index]),
                 unit=quantity.unit,
                 third_label=phases[column].label if quantity.columns == "phases" else None,
-                note=None if resolved[index] else "not resolved",
+                note=("infinite" if np.isinf(found.value[index]) else None) if resolved[index] else "not resolved",
             )

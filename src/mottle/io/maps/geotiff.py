@@ -23,7 +23,11 @@ def write_geotiff(path: Path, content: Map, image: Image) -> None:
         profile["gcps"] = points
     else:
         profile["transform"] = rasterio.Affine(*placement["transform"])
-    profile |= {"crs": placement["crs"], "nodata": 0 if labels else math.nan, "interleave": "band"}
+    profile |= {
+        "crs": placement["crs"],
+        "nodata": 0 if np.dtype(content.dtype).kind == "u" else math.nan,
+        "interleave": "band",
+    }
     # GDAL may only log a failure to write, so Python writes the bytes.
     with rasterio.MemoryFile() as memory:
         with (

@@ -4,29 +4,49 @@ import numpy as np
 
 from mottle.kernels.compiling import kernel
 
+_FAR = 1 << 30
+
+
+@kernel
+def scan_rows(open_pixels: np.ndarray, step: float, out: np.ndarray) -> None:
+    """The first pass of the transform: the squared distance along each row to the nearest pixel that is not open."""
+    width, size = open_pixels.shape[1], np.float32(step)
+    behind = np.empty(width, np.float32)
+    for line in range(len(open_pixels)):
+        flags, row = open_pixels[line], out[line]
+        forward = backward = np.int32(_FAR)
+        for x in range(width):
+            forward = np.int32((forward + 1) * flags[x])
+            backward = np.int32((backward + 1) * flags[np.uint64(width - 1 - x)])
+            row[x], behind[np.uint64(width - 1 - x)] = forward, backward
+        for x in range(width):
+            nearer = row[x] if row[x] < behind[x] else behind[x]
+            row[x] = (nearer * size) ** 2 if nearer < _FAR else np.float32(np.inf)
+
 
 @kernel
 def spread_squares(squares: np.ndarray, step: float, out: np.ndarray) -> None:
-    """One pass of the transform along the middle axis: `out` gets the least of `squares` plus the offset squared.
+    """A further pass, along the second of four axes: `out` gets the least of `squares` plus the offset squared.
 
     Whole rows are compared at once, and only as far as an offset can still win.
     """
-    length, width = squares.shape[1:]
-    for plane in range(squares.shape[0]):
+    planes, length, lines, width = squares.shape
+    for sheet in range(planes * lines):
+        plane, line = sheet // lines, sheet % lines
         for here in range(length):
-            row, given = out[plane, here], squares[plane, here]
+            row, given = out[plane, here, line], squares[plane, here, line]
             for x in range(width):
                 row[x] = given[x]
             for offset in range(1, max(here + 1, length - here)):
                 cost = np.float32((offset * step) ** 2)
-                before = squares[plane, here - offset if offset <= here else here + offset]
-                after = squares[plane, here + offset if here + offset < length else here - offset]
-                open_ = np.int32(0)
+                before = squares[plane, here - offset if offset <= here else here + offset, line]
+                after = squares[plane, here + offset if here + offset < length else here - offset, line]
+                undecided = np.int32(0)
                 for x in range(width):
                     nearer = (before[x] if before[x] < after[x] else after[x]) + cost
-                    open_ |= np.int32(row[x] > cost)
+                    undecided |= np.int32(row[x] > cost)
                     row[x] = nearer if nearer < row[x] else row[x]
-                if not open_:
+                if not undecided:
                     break
 
 

@@ -152,7 +152,7 @@ def _spans(measured: Measured) -> np.ndarray:
 
 def _of_block(ensemble: Ensemble, core: Core, shape: tuple[int, ...]) -> Arrays:
     arrays = {"ambiguity": ensemble.ambiguity * ensemble.fractions.value * ensemble.best.pixels}
-    for index, labels in enumerate([ensemble.labels, *ensemble.draws[-_BLOCK_DRAWS:]]):
+    for index, labels in enumerate([ensemble.labels, *ensemble.draws.take(range(-_BLOCK_DRAWS, 0), 0, mode="wrap")]):
         grid = Grid(by_row(labels, ensemble.values), len(ensemble.values), ensemble.spacing)
         arrays |= {f"regions{index}.{name}": array for name, array in block_regions(grid, core).items()}
     return arrays
