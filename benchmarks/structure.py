@@ -1,5 +1,6 @@
 """Thickness, tortuosity and particle shapes against their peers, and how often their intervals hold."""
 
+import itertools
 import time
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ from benchmarks.measurements import known
 from benchmarks.support import specimens
 from benchmarks.support.timing import print_table
 from benchmarks.support.timing import seconds as seconds_of
+from mottle.measure.calibration import stacked
 from mottle.measure.distance import local_thickness
 from mottle.measure.metrics.orientation import tensors
 from mottle.measure.metrics.tortuosity import efficiency
@@ -124,6 +126,26 @@ def coverage_rows(trials_by_case):
     yield "median half-width", "", *(f"{np.median((high - low) / abs(true)) / 2:.0%}" for true, _, low, high in finite)
 
 
+def long_voxel_rows(rng, repeats=4):
+    """Interfaces at spacing (4, 1, 1), against those of the same structure in cubic voxels."""
+    structures = {
+        "small pores": (specimens.foam, 4),
+        "large pores": (specimens.foam, 7),
+        "balls": (specimens.spheres, 5),
+    }
+    voxels = {"thin slices": lambda fine: fine[2::4], "averaged": lambda fine: fine.reshape(-1, 4, 48, 48).mean(1)}
+    for (name, (make, size)), (kind, sliced) in itertools.product(structures.items(), voxels.items()):
+        found = []
+        for _ in range(repeats):
+            structure = make(rng, (80, 48, 48), size)
+            image = ndimage.gaussian_filter(sliced(structure.astype(float)), (0, 0.6, 0.6))
+            result = mottle.segment(rng.normal(image, 0.15), 2, spacing=(4, 1, 1), rng=rng, threads=1)
+            found.append(stacked(result.interface)[:, 0, 1] / known(result, structure).interface.value[0, 1])
+        value, low, high = np.transpose(found)
+        held = np.sum((low <= 1) & (high >= 1))
+        yield name, kind, f"{value.mean() - 1:+.1%}", f"{np.mean(high - low) / 2:.1%}", f"{held} of {repeats}"
+
+
 def timed(job, repeats=1):
     """What `job` returns, and the least CPU time that it took."""
     found = []
@@ -194,4 +216,5 @@ def run():
     rng = np.random.default_rng(11)
     trials = ((name, (trial(rng, make, shape, options) for _ in range(n))) for name, make, shape, n, options in CASES)
     print_table(["Images", "Count", *COLUMNS], coverage_rows(trials))
+    print_table(["Structure", "Voxels", "Bias", "Half-width", "Held"], long_voxel_rows(np.random.default_rng(13)))
     compare_with_peers(np.random.default_rng(12))

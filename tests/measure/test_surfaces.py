@@ -100,3 +100,17 @@ def test_what_is_thinner_than_a_pixel_is_made_good(phases):
     coarse = fine[2::5, 2::5]
     assert area(projections(handmade.grid(coarse)), (1, 1))[0].sum() < 0.985 * true
     assert handmade.result(coarse).interface.value.sum() == pytest.approx(true, rel=0.01)
+
+
+def test_noise_in_long_voxels_that_hold_both_phases_adds_no_area():
+    rng = np.random.default_rng(0)
+    z, y, x = np.indices((64, 80, 80))
+    inside = np.hypot(np.hypot(y - 39.6, x - 40.2) / 36, (z - 31.3) / 18) < 1
+    area = handmade.result(1 + inside).interface.value[0, 1]
+    mixed = inside.reshape(16, 4, 80, 80).mean(1)
+    noisy = [1 + (mixed + 0.3 * rng.standard_normal(mixed.shape) * (mixed % 1 > 0) > 0.5) for _ in range(9)]
+    noisy, long = np.array(noisy, np.uint8), {"spacing": (4.0, 1.0, 1.0)}
+    found = handmade.result(noisy[0], draws=noisy[1:], image=long).interface
+    assert found.low[0, 1] < area < found.high[0, 1] and found.value[0, 1] == pytest.approx(area, rel=0.03)
+    # Labels that are certain are taken as they are.
+    assert handmade.result(noisy[0], image=long).interface.value[0, 1] > 1.08 * area

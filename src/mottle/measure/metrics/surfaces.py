@@ -11,6 +11,7 @@ from mottle.measure.crofton import area, projections
 from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import Grid, ratio
 from mottle.measure.measurement import Arrays, Blockwise, Core, Measurement, Quantity
+from mottle.measure.partial_volume import despeckled
 from mottle.measure.subject import Subject, Totals
 
 # Lines miss what is thinner than their step. As a share of the further loss at twice the step, that is in theory a
@@ -18,6 +19,10 @@ from mottle.measure.subject import Subject, Totals
 _SMOOTH_LOSS, _JUNCTION_LOSS, _LOSS_DOUBT = 0.36, 0.9, 0.15
 # Facets that the few directions cannot resolve, as a share of the ellipsoid's misfit.
 _FACET_DOUBT = 0.25
+# The relative sd of where the few slices of long voxels happen to cut a structure.
+_SLICING_DOUBT = 0.01
+# What despeckling the borders of long voxels leaves or takes too much of, as a share of what it changes.
+_DESPECKLING_DOUBT = 0.6
 # The relative sd that a phase's ambiguity brings. Segmenting tends to smooth surface away.
 _SENSITIVITY = 0.4
 
@@ -33,12 +38,18 @@ class Surfaces:
 
 def surfaces(ensemble: Ensemble) -> Surfaces:
     best = ensemble.best
-    measured, doubt = _read(ensemble.best, ensemble.enough_draws())
+    measured, doubt = _read(ensemble)
     trials = [
-        Trial(_read(truth, ())[0].best, _read(found.best, found.enough_draws())[0])
+        Trial(_read_grids(despeckled(truth, found), ())[0].best, _read(found)[0])
         for truth, found in rehearsed(ensemble)
     ]
-    sizes = bounded(widened(calibrated(measured, trials, _allowance(ensemble)), Z95 * doubt, Z95 * doubt))
+    found = calibrated(measured, trials, _allowance(ensemble))
+    # A rehearsal's truth has nothing within a voxel, so the longer those are, the more its correction is only a doubt.
+    value = measured.best + (found.value - measured.best) * (min(best.spacing) / max(best.spacing)) ** 2
+    found = Estimate(
+        value, found.low + np.minimum(value - found.value, 0), found.high + np.maximum(value - found.value, 0)
+    )
+    sizes = bounded(widened(found, Z95 * doubt, Z95 * doubt))
     return Surfaces(
         interface=part(sizes, np.s_[:, : best.phases]),
         specific=each(lambda values: values[:, best.phases] / best.extent, sizes),
@@ -51,7 +62,15 @@ def _allowance(ensemble: Ensemble) -> np.ndarray:
     return _SENSITIVITY * np.hstack([np.maximum(ambiguity, ambiguity.T), *[ambiguity] * (1 + ensemble.labels.ndim)])
 
 
-def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Measured, np.ndarray]:
+def _read(ensemble: Ensemble) -> tuple[Measured, np.ndarray]:
+    best = despeckled(ensemble.best, ensemble)
+    measured, doubt = _read_grids(best, (despeckled(draw, ensemble) for draw in ensemble.enough_draws()))
+    if best is not ensemble.best:
+        doubt = np.hypot(doubt, _DESPECKLING_DOUBT * (measured.best - _read_grids(ensemble.best, ())[0].best))
+    return measured, doubt
+
+
+def _read_grids(best: Grid, draws: Iterable[Grid]) -> tuple[Measured, np.ndarray]:
     """The `_sizes` of labels and draws, with the lattice's loss made good, and the sd that the lattice leaves."""
     seen = projections(best)
     further_loss = seen - projections(best, lag=2)
@@ -59,7 +78,8 @@ def _read(best: Grid, draws: Iterable[Grid]) -> tuple[Measured, np.ndarray]:
     sizes, misfit = _sizes(np.maximum(seen + lost, 0), best)
     drawn = [_sizes(np.maximum(projections(draw) + lost, 0), best)[0] for draw in draws]
     loss = _sizes(seen, best)[0] - _sizes(seen - further_loss, best)[0]
-    doubt = np.hypot(_LOSS_DOUBT * loss, _FACET_DOUBT * misfit * sizes)
+    slicing = _SLICING_DOUBT * (1 - min(best.spacing) / max(best.spacing))
+    doubt = np.hypot(_LOSS_DOUBT * loss, np.hypot(_FACET_DOUBT * misfit, slicing) * sizes)
     return Measured(sizes, np.reshape(drawn, (-1, *sizes.shape)), best.pixels), doubt
 
 
