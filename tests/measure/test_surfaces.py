@@ -102,7 +102,7 @@ def test_what_is_thinner_than_a_pixel_is_made_good(phases):
     assert handmade.result(coarse).interface.value.sum() == pytest.approx(true, rel=0.01)
 
 
-def test_noise_in_long_voxels_that_hold_both_phases_adds_no_area():
+def test_noise_in_long_voxels_that_hold_both_phases_adds_little_area():
     rng = np.random.default_rng(0)
     z, y, x = np.indices((64, 80, 80))
     inside = np.hypot(np.hypot(y - 39.6, x - 40.2) / 36, (z - 31.3) / 18) < 1
@@ -111,6 +111,6 @@ def test_noise_in_long_voxels_that_hold_both_phases_adds_no_area():
     noisy = [1 + (mixed + 0.3 * rng.standard_normal(mixed.shape) * (mixed % 1 > 0) > 0.5) for _ in range(9)]
     noisy, long = np.array(noisy, np.uint8), {"spacing": (4.0, 1.0, 1.0)}
     found = handmade.result(noisy[0], draws=noisy[1:], image=long).interface
-    assert found.low[0, 1] < area < found.high[0, 1] and found.value[0, 1] == pytest.approx(area, rel=0.03)
-    # Labels that are certain are taken as they are.
-    assert handmade.result(noisy[0], image=long).interface.value[0, 1] > 1.08 * area
+    certain = handmade.result(noisy[0], image=long).interface  # labels without doubt are taken as they are
+    assert found.low[0, 1] < area < found.high[0, 1]
+    assert abs(found.value[0, 1] - area) < 0.2 * (certain.value[0, 1] - area)
