@@ -52,11 +52,8 @@ class Ensemble(Subject):
     def grid(self, labels: np.ndarray) -> Grid:
         return Grid(by_row(labels[self.box], self.values), len(self.values), self.spacing)
 
-    def every_draw(self) -> Iterator[Grid]:
-        return map(self.grid, self.draws)
-
-    def enough_draws(self) -> Iterator[Grid]:
-        return self.few_draws(max(_FEWEST_DRAWS, _DRAWN_PIXELS // self.labels.size))
+    def enough_draws(self, pixels: int = _DRAWN_PIXELS) -> Iterator[Grid]:
+        return self.few_draws(max(_FEWEST_DRAWS, pixels // self.labels.size))
 
     def few_draws(self, most: int = _FEWEST_DRAWS) -> Iterator[Grid]:
         chosen = np.linspace(0, len(self.draws) - 1, min(len(self.draws), most)).astype(int)

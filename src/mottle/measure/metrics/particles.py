@@ -34,6 +34,7 @@ _BY_VOLUME, _SPANNING = np.s_[:, 3 + len(LEVELS) : 3 + 2 * len(LEVELS)], np.s_[:
 # The relative sd that a phase's ambiguity brings to each: small particles tend to be lost.
 _SENSITIVITY = np.array([1.3, -1.1, -1.5, *np.linspace(-2, -1, len(LEVELS)), *[-0.8] * len(LEVELS), -0.5, -0.5, -0.5])
 _HIDDEN_DOUBT = 0.25
+_DRAWN_PIXELS = 1 << 25  # more than for other measurements, since the chance of percolating is a share of the draws
 _BLOCK_DRAWS = 3
 _FEWEST_PIXELS_ACROSS = 3  # below this, particles are lost or taken for specks
 
@@ -79,7 +80,7 @@ class Percolation:
 
 
 def particles(ensemble: Ensemble) -> tuple[Particles, Percolation]:
-    found = [Regions.of(grid, numbered(grid)) for grid in (ensemble.best, *ensemble.every_draw())]
+    found = [Regions.of(grid, numbered(grid)) for grid in (ensemble.best, *ensemble.enough_draws(_DRAWN_PIXELS))]
     return _summary(found, _trials(ensemble, False), ensemble.ambiguity)
 
 
