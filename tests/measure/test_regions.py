@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import mottle
 from mottle.io.lazy import tiling
-from mottle.measure.regions import Regions, numbered
+from mottle.measure.regions import Regions
 from mottle.measure.seams import block_regions, joined_regions, restored_regions
 
 
@@ -23,7 +23,7 @@ def test_regions_equal_scipys(labels):
         for island in (islands == number for number in range(1, count + 1)):
             sides = [island.take(end, axis).any() for axis in range(labels.ndim) for end in (0, -1)]
             expected.append((row, island.sum(), (island & beside_mask).any(), sides))
-    found = Regions.of(grid := handmade.grid(labels, phases=2), numbered(grid))
+    found = Regions.of(handmade.grid(labels, phases=2))
     ends = np.stack([found.low == 0, found.high == labels.shape], -1).reshape(-1, 2 * labels.ndim).tolist()
     assert sorted(zip(found.row, found.size, found.masked, ends, strict=True)) == sorted(expected)
 
@@ -77,7 +77,7 @@ def test_the_regions_of_blocks_join_into_those_of_the_volume(seed):
     blocks = ((core, block_regions(handmade.grid(labels[core], phases=4), core)) for core in cores)
     joined = restored_regions(joined_regions(blocks, labels.shape), (1.0,) * 3)
     # The volume's own grid is cut to its mask, so the masked slices before it are an edge and no mask.
-    whole = Regions.of(grid := handmade.grid(labels[2:], phases=4), numbered(grid))
+    whole = Regions.of(handmade.grid(labels[2:], phases=4))
 
     def table(regions):
         return sorted(

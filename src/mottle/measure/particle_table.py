@@ -7,7 +7,8 @@ from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.gaps import hidden_gaps
 from mottle.measure.grid import ratio
 from mottle.measure.measurement import Arrays, in_memory
-from mottle.measure.regions import Regions, Runs, numbered
+from mottle.measure.regions import Regions, split_at_necks
+from mottle.measure.runs import Runs
 from mottle.measure.shapes import boundaries, feret_diameters, moments
 from mottle.measure.subject import Subject
 
@@ -31,16 +32,16 @@ def particle_table(subject: Subject, split: bool = False) -> Arrays:
 
 
 def _counted(ensemble: Ensemble, split: bool) -> np.ndarray:
-    numbers = numbered(ensemble.best, split, split and hidden_gaps(ensemble))
-    kept = np.append(False, Regions.of(ensemble.best, numbers).counted)
-    return (kept * np.cumsum(kept)).astype(np.min_scalar_type(kept.sum()))[numbers]
+    runs = split_at_necks(ensemble.best, hidden_gaps(ensemble)) if split else Runs.connected(ensemble.best.labels)
+    kept = np.append(False, Regions.of(ensemble.best, runs).counted)
+    return (kept * np.cumsum(kept)).astype(np.min_scalar_type(kept.sum()))[runs.numbers()]
 
 
 def _table(ensemble: Ensemble, numbers: np.ndarray) -> Arrays:
     spacing, ndim, flat = ensemble.spacing, ensemble.ndim, ensemble.ndim == 2
-    regions, runs = Regions.of(ensemble.best, numbers), Runs.of(numbers)
-    count = len(regions.size)
-    centroids, covariances = moments(runs, count, spacing)
+    runs = Runs.of(numbers)
+    regions, count = Regions.of(ensemble.best, runs), runs.count
+    centroids, covariances = moments(runs, spacing)
     variances, axes = np.linalg.eigh(covariances)
     lengths = 2 * np.sqrt((ndim + 2) * variances.T)  # of the ellipse or ellipsoid with these moments
     major = axes[..., -1] * np.where(axes[:, -1:, -1] < 0, -1, 1)
@@ -94,8 +95,8 @@ def _chances(ensemble: Ensemble, numbers: np.ndarray, regions: Regions) -> np.nd
 
     real, expected = np.full((2, len(ensemble.values), 64), float(_PRIOR_PARTICLES))
     for truth, trial in rehearsed(ensemble):
-        theirs = numbered(trial.best)
-        found = Regions.of(trial.best, theirs)
+        runs = Runs.connected(trial.best.labels)
+        found, theirs = Regions.of(trial.best, runs), runs.numbers()
         hits = np.bincount(theirs[truth.labels == trial.best.labels], minlength=len(found.size) + 1)[1:]
         np.add.at(real, kind(found), hits > 0)
         np.add.at(expected, kind(found), _surest(trial, theirs, len(found.size)))

@@ -6,33 +6,15 @@ from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import label
 
 from mottle.kernels.structure.basins import flood
 from mottle.measure.distance import squared_distances
 from mottle.measure.grid import Grid
+from mottle.measure.runs import Runs
 
 # A region is split at a neck narrower than this share of the smaller side, if it is narrower by more than the steps
 # of the pixels account for. Set on generated discs, balls and ellipses of 6 to 40 pixels.
 _NECK, _LEAST_DIP = 0.9, 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Runs:
-    """The stretches of one region along the last axis: each one's `region` from 0, first pixel and `length`."""
-
-    region: np.ndarray
-    start: np.ndarray
-    length: np.ndarray
-
-    @classmethod
-    def of(cls, numbers: np.ndarray) -> "Runs":
-        begins = np.ones(numbers.shape, bool)
-        np.not_equal(numbers[..., 1:], numbers[..., :-1], out=begins[..., 1:])
-        first = np.flatnonzero(begins)
-        length, region = np.diff(first, append=numbers.size), numbers.ravel()[first]
-        start = np.array(np.unravel_index(first[region > 0], numbers.shape))
-        return cls(region[region > 0] - 1, start, length[region > 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,21 +34,21 @@ class Regions:
     spacing: tuple[float, ...]
 
     @classmethod
-    def of(cls, grid: Grid, numbers: np.ndarray) -> "Regions":
-        """`numbers` counts the regions from 1."""
-        runs, count, ndim = Runs.of(numbers), int(numbers.max()), numbers.ndim
-        row, masked = np.zeros(count, np.uint8), np.zeros(count + 1, bool)
-        row[runs.region] = grid.labels[*runs.start] - 1
-        low, high = np.full((ndim, count), max(numbers.shape), np.int64), np.zeros((ndim, count), np.int64)
+    def of(cls, grid: Grid, runs: Runs | None = None) -> "Regions":
+        """By default, those whose pixels share faces."""
+        runs = runs or Runs.connected(grid.labels)
+        shape, count, ndim = runs.shape, runs.count, len(runs.shape)
+        row, masked = np.zeros(count, np.uint8), np.zeros(count, bool)
+        row[runs.region] = grid.labels.ravel()[runs.first] - 1
+        low, high = np.full((ndim, count), max(shape), np.int64), np.zeros((ndim, count), np.int64)
         for axis, start in enumerate(runs.start):
             np.minimum.at(low[axis], runs.region, start)
             np.maximum.at(high[axis], runs.region, start + (runs.length if axis == ndim - 1 else 1))
-        if grid.pixels < numbers.size:
-            masked[numbers[grid.rim]] = True
+        if grid.pixels < grid.labels.size:
+            touching = runs.numbers()[grid.rim]
+            masked[touching[touching > 0] - 1] = True
         size = np.bincount(runs.region, runs.length, count)
-        return cls(
-            row, size, low.T, high.T, masked[1:], np.bincount(row, size, grid.phases), numbers.shape, grid.spacing
-        )
+        return cls(row, size, low.T, high.T, masked, np.bincount(row, size, grid.phases), shape, grid.spacing)
 
     @property
     def counted(self) -> np.ndarray:
@@ -102,14 +84,9 @@ class Regions:
         return np.bincount(self.row, values, len(self.pixels))
 
 
-def numbered(grid: Grid, split: bool = False, gaps: np.ndarray | bool = False) -> np.ndarray:
-    """The regions whose pixels share faces, from 1. With `split`, a watershed of the distances parts them at necks.
-
-    The distances are then also taken to any `gaps` that the labels do not show.
-    """
-    numbers = label(grid.labels, connectivity=1)
-    if not split:
-        return numbers
+def split_at_necks(grid: Grid, gaps: np.ndarray | bool = False) -> Runs:
+    """By a watershed of the distances to other phases, and to any `gaps` that the labels do not show."""
+    numbers = Runs.connected(grid.labels).numbers().astype(np.int64)
     # Without a second phase the distances are infinite, and there is nothing to split.
     squares = sum(np.nan_to_num(squared_distances(grid, row, gaps), posinf=0) for row in range(grid.phases))
     steps = np.array(grid.spacing) / min(grid.spacing)
@@ -122,7 +99,7 @@ def numbered(grid: Grid, split: bool = False, gaps: np.ndarray | bool = False) -
     lengths = np.linalg.norm(offsets * steps, axis=1)
     flood(order, relief.ravel(), regions.ravel(), offsets @ strides, lengths, _NECK, _LEAST_DIP * steps.max(), peak)
     summits = np.append(np.cumsum(peak == np.arange(peak.size)), 0)
-    return np.ascontiguousarray(summits[peak].reshape(regions.shape)[(slice(1, -1),) * numbers.ndim])
+    return Runs.of(summits[peak].reshape(regions.shape)[(slice(1, -1),) * numbers.ndim])
 
 
 def _smoothed(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:

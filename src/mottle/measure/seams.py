@@ -8,15 +8,17 @@ from scipy.sparse.csgraph import connected_components
 
 from mottle.measure.grid import Grid
 from mottle.measure.measurement import Arrays, Core
-from mottle.measure.regions import Regions, numbered
+from mottle.measure.regions import Regions
+from mottle.measure.runs import Runs
 
 _COLUMNS = ("row", "size", "low", "high", "masked")
 
 
 def block_regions(grid: Grid, core: Core) -> Arrays:
     """The regions of a whole block in the volume's coordinates, and their numbers on its two faces across each axis."""
-    numbers = numbered(grid)
-    regions, corner = Regions.of(grid, numbers), [span.start for span in core]
+    runs = Runs.connected(grid.labels)
+    numbers = runs.numbers()
+    regions, corner = Regions.of(grid, runs), [span.start for span in core]
     kept = regions.counted | (regions.low == 0).any(1) | (regions.high == numbers.shape).any(1)
     renumbered = np.append(0, np.cumsum(kept)).astype(np.int32)
     arrays = {name: getattr(regions, name)[kept] for name in _COLUMNS} | {"pixels": regions.pixels}

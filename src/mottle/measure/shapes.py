@@ -5,14 +5,15 @@ from itertools import pairwise
 import numpy as np
 
 from mottle.measure.crofton import area, even_directions, offsets
-from mottle.measure.regions import Runs
+from mottle.measure.runs import Runs
 
 _BATCH = 1 << 12  # runs or regions, each of which meets some hundred directions
 
 
-def moments(runs: Runs, count: int, spacing: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+def moments(runs: Runs, spacing: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The centroids, (n, axis), from the corner of the array, and the covariances of the pixels as solid cells."""
-    ndim, size = len(spacing), np.bincount(runs.region, runs.length, count)
+    ndim, count = len(spacing), runs.count
+    size = np.bincount(runs.region, runs.length, count)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.bincount(runs.region, runs.length * values, count) / size

@@ -11,7 +11,8 @@ from mottle.measure.grid import Grid, ratio
 from mottle.measure.measurement import Measurement, Quantity
 from mottle.measure.metrics.particles import PARTICLES
 from mottle.measure.particle_table import particle_map, particle_table
-from mottle.measure.regions import Regions, Runs, numbered
+from mottle.measure.regions import Regions
+from mottle.measure.runs import Runs
 from mottle.measure.shapes import moments
 from mottle.measure.subject import Subject
 
@@ -26,9 +27,9 @@ def aspect_ratio(ensemble: Ensemble) -> Estimate:
 
 
 def _mean_aspect_ratio(grid: Grid) -> np.ndarray:
-    numbers = numbered(grid)
-    regions = Regions.of(grid, numbers)
-    variances = np.linalg.eigvalsh(moments(Runs.of(numbers), len(regions.size), grid.spacing)[1])
+    runs = Runs.connected(grid.labels)
+    regions = Regions.of(grid, runs)
+    variances = np.linalg.eigvalsh(moments(runs, grid.spacing)[1])
     weights = regions.weight * (regions.counted & ~regions.cut)
     return ratio(regions.total(weights * np.sqrt(variances[:, -1] / variances[:, 0])), regions.total(weights))
 

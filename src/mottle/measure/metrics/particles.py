@@ -24,7 +24,7 @@ from mottle.measure.gaps import hidden_gaps
 from mottle.measure.grid import Grid, by_row, quantiles, ratio
 from mottle.measure.measurement import Arrays, Blocks, Blockwise, Core, Measurement, Quantity, under
 from mottle.measure.particle_table import particle_map, particle_table
-from mottle.measure.regions import Regions, numbered
+from mottle.measure.regions import Regions, split_at_necks
 from mottle.measure.seams import block_regions, joined_regions, restored_regions
 from mottle.measure.subject import Subject, Totals
 
@@ -80,21 +80,23 @@ class Percolation:
 
 
 def particles(ensemble: Ensemble) -> tuple[Particles, Percolation]:
-    found = [Regions.of(grid, numbered(grid)) for grid in (ensemble.best, *ensemble.enough_draws(_DRAWN_PIXELS))]
+    found = [Regions.of(grid) for grid in (ensemble.best, *ensemble.enough_draws(_DRAWN_PIXELS))]
     return _summary(found, _trials(ensemble, False), ensemble.ambiguity)
 
 
 def split_particles(ensemble: Ensemble) -> Particles:
     best, gaps = ensemble.best, hidden_gaps(ensemble)
-    found = [Regions.of(grid, numbered(grid, True, gaps)) for grid in (best, *ensemble.few_draws())]
+    found = [Regions.of(grid, split_at_necks(grid, gaps)) for grid in (best, *ensemble.few_draws())]
     # Where the grey values showed gaps that the labels lack, there are likely more that neither shows.
-    counts = [regions.total(regions.counted) for regions in (found[0], Regions.of(best, numbered(best, True)))]
+    counts = [regions.total(regions.counted) for regions in (found[0], Regions.of(best, split_at_necks(best)))]
     hidden = _HIDDEN_DOUBT * ratio(abs(counts[0] - counts[1]), counts[0], 0)
     return _summary(found, _trials(ensemble, True), np.hypot(ensemble.ambiguity, hidden))[0]
 
 
 def _trials(subject: Subject, split: bool) -> list[Trial]:
-    return rehearse(lambda grid: _statistics(Regions.of(grid, numbered(grid, split))), subject, few=split)
+    return rehearse(
+        lambda grid: _statistics(Regions.of(grid, split_at_necks(grid) if split else None)), subject, few=split
+    )
 
 
 def _samples(regions: Regions, power: int) -> tuple[Sample, ...]:
