@@ -135,5 +135,5 @@ def run():
     materials = [((192, 192), 3, 0.2, 1), ((192, 192), 3, 0.02, 1), ((96, 96), 3, 0.2, 4), ((40, 40, 40), 2, 0.3, 1)]
     print_table(["Fields", "Pores", "Held", "Half-width / rms error"], (material_row(rng, *one) for one in materials))
     sizes = [((256, 256), (4, 4), 3), ((256, 256), (4, 4), 32), ((64, 64, 64), (4, 4, 4), 3)]
-    heading = ["Size", "Phases", "Areas and particles, s", "scikit-image, s", "Every measurement, s", "Report, s"]
+    heading = ["Size", "Phases", "Areas and particles, s", "scikit-image, s", "The default, s", "Report, s"]
     print_table(heading, (time_row(rng, *one) for one in sizes))
