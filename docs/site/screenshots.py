@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 from scipy import ndimage
 
 import mottle
+from mottle.api.audit_session import AuditSession
 from mottle.cli.audit_server import AuditServer
-from mottle.cli.audit_session import Session
 
 TARGET = Path(__file__).parents[1] / "screenshots"
 
@@ -31,10 +31,10 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
     page.click("button.closer", click_count=2)
     page.screenshot(path=TARGET / "report.jpg", full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": 1290})
 
-    session = Session(Path(folder), "*", seed=0, must_exist=False)
+    session = AuditSession(Path(folder))
     for _ in range(3):
         session.audit.tell(truth[tuple(session.audit.ask(40).T)])
-    with AuditServer(session.file, session.update) as server:
+    with AuditServer(session) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page.goto(server.address)
         page.wait_for_selector("#answered:text('120')")

@@ -14,14 +14,13 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import mottle
+from mottle.api.audit_session import AuditSession
 from mottle.cli.audit_server import AuditServer
-from mottle.cli.audit_session import Session
 
 
 @contextmanager
 def served(folder):
-    session = Session(folder, "*", 0, must_exist=False)
-    with AuditServer(session.file, session.update) as server:
+    with AuditServer(AuditSession(folder)) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.02])
         thread.start()
         try:
@@ -95,11 +94,11 @@ def test_a_voxel_shows_in_three_planes_with_no_hint_of_the_map_and_two_windows_d
             picture = np.array(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB")).astype(int)
             middle = picture[len(picture) // 2, picture.shape[1] // 2]
             assert np.ptp(middle) == 0
-            assert (middle[0] > 128) == (truth[server.file.audit.record.points[0].position] == 5)
+            assert (middle[0] > 128) == (truth[server.session.audit.record.points[0].position] == 5)
         answer(page, 1)
         other.keyboard.press("0")
         expect(other.locator("#message")).to_contain_text("another window")
-        assert (server.file.audit.answered, server.file.audit.undecided) == (1, 0)
+        assert (server.session.audit.answered, server.session.audit.undecided) == (1, 0)
         assert server.server_address[0] == "127.0.0.1"
         with pytest.raises(HTTPError, match="whole address"):
             build_opener(ProxyHandler({})).open(server.address.removesuffix(server.prefix) + "/")

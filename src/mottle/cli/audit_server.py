@@ -3,16 +3,15 @@
 import json
 import secrets
 import threading
-from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import msgspec
 
+from mottle.api.audit_session import AuditSession
 from mottle.core.errors import InputError
 from mottle.report.audit_page import AuditPage
-from mottle.saving.audits import AuditFile
 
 _MOST_BYTES = 1000
 
@@ -23,11 +22,11 @@ class Answer(msgspec.Struct):
 
 
 class AuditServer(ThreadingHTTPServer):
-    """`finish` is called when the user has done, and returns what to tell them. The server then stops."""
+    """It stops when the user clicks Finish; `farewell` is then what they were told."""
 
-    def __init__(self, file: AuditFile, finish: Callable[[], str], port: int = 0) -> None:
+    def __init__(self, session: AuditSession, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.file, self.finish, self.page = file, finish, AuditPage(file.audit)
+        self.session, self.page, self.farewell = session, AuditPage(session.audit), ""
         self.prefix, self.lock = f"/{secrets.token_urlsafe(16)}/", threading.Lock()
 
     @property
@@ -35,22 +34,17 @@ class AuditServer(ThreadingHTTPServer):
         return f"http://127.0.0.1:{self.server_port}{self.prefix}"
 
     def reply(self, action: str, content: bytes) -> dict[str, Any]:
-        audit = self.file.audit
+        session = self.session
         if action == "finish":
-            return {"message": self.finish(), "finished": True}
+            self.farewell = session.update()
+            return {"message": f"{self.farewell} You can close this page.", "finished": True}
         if action == "undo":
-            audit.undo()
-            self.file.save()
+            session.undo()
         elif action == "answer":
-            answer, (point,) = msgspec.json.decode(content, type=Answer), audit.next_points(1)
-            if answer.point != audit.record.points.index(point):
+            answer = msgspec.json.decode(content, type=Answer)
+            if answer.point != session.audit.record.points.index(session.point):
                 return {"message": "That point was answered in another window.", **self.page.state()}
-            audit.tell([answer.label])
-            try:
-                self.file.save()
-            except (InputError, OSError):
-                point.label = None
-                raise
+            session.answer(answer.label)
         return self.page.state()
 
 

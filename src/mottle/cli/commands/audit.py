@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mottle.cli.options import DEFAULT_SEED, Overwrite
+from mottle.cli.options import DEFAULT_SEED
 from mottle.core.errors import InputError
 
 
@@ -22,21 +22,22 @@ def command(
         int, Option(metavar="N", min=0, max=65535, help="The page's port.  [default: any]", show_default=False)
     ] = 0,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
-    overwrite: Overwrite = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Let --export replace a file.")] = False,
 ) -> None:
     """Classify a few points, for fractions that hold even if the map is wrong.
 
     This opens a page on this machine that shows one point at a time. Every answer is saved at once, and running the
     command again goes on from there. The audited fractions then lead the report, the tables and mottle compare.
     """
-    from mottle.cli.audit_session import Session
+    from mottle.api.audit_session import AuditSession
+    from mottle.cli.audit_steps import export_points, import_answers, serve
 
     if export is not None and export.exists() and not overwrite:
         raise InputError(f"{export} exists, and may hold answers; choose another name, or give --overwrite.")
-    session = Session(folder, images, seed, must_exist=answers is not None)
+    session = AuditSession(folder, images, seed)
     if answers is not None:
-        session.import_answers(answers)
+        import_answers(session, answers)
     if export is not None:
-        session.export_points(export, points)
+        export_points(session, export, points)
     if answers is None and export is None:
-        session.serve(port, browser)
+        serve(session, port, browser)

@@ -35,7 +35,7 @@ def command(
     Each image is one field of its specimen. It is best to segment both specimens in one run, so that a label means
     the same in both, and to tell them apart here with --first and --second.
     """
-    from mottle.cli.saved import load_all, named
+    from mottle.api.saved import load_all, named
 
     saved = load_all(folder)
     together = other is None or other.resolve() == folder.resolve()

@@ -1,4 +1,4 @@
-"""Saved results, as subcommands name them."""
+"""Saved results, as a user names them."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
