@@ -4,6 +4,7 @@ from .api.comparison import compare as compare
 from .api.comparison import pool as pool
 from .api.intensity import segment as segment
 from .api.intensity import segment_jointly as segment_jointly
+from .api.painter import Painter as Painter
 from .api.reuse import apply as apply
 from .api.reuse import apply_jointly as apply_jointly
 from .api.texture import segment_texture as segment_texture

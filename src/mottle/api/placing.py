@@ -28,6 +28,13 @@ if TYPE_CHECKING:
 Folder = str | PathLike[str]
 # An array of NumPy, Zarr, Dask or HDF5; an `Image`; or a path.
 Pixels = ArrayLike | Image | Folder
+# "dinov2", a folder that holds that network, or features of the user's own.
+FeatureSource = ArrayLike | Folder | None
+
+
+def for_one_image(features: FeatureSource) -> Any:
+    """The keyword `features` of one image, as that of a joint run."""
+    return features if features is None or _is_path(features) else [features]
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from mottle.core.progress import Progress
 from mottle.evidence.options import Options
 from mottle.io import read_json
 from mottle.pipeline.model import FORMAT, Model
+from mottle.pipeline.preparation import prepare
 from mottle.result import Result
 
 Source = Result | Mapping[str, Any] | str | PathLike[str]
@@ -52,6 +53,10 @@ def apply_jointly(
         if options not in (None, Options()):
             raise InputError("A model of textures takes no options.")
         return apply_textures(Model.from_mapping(mapping), given, running)
+    if mapping.get("kind") == "painted":
+        (painted := Model.from_mapping(mapping)).check_suits(given.specimen())
+        with running.in_memory() as run:
+            return [Result(**f) for f in run.results(painted, [prepare(x, run.options) for x in given.in_memory()])]
     if mapping.get("kind") != "intensity":
         raise InputError("This is no model from `segment` or `segment_texture`; those are saved as model.json.")
     if isinstance(options, Options) and (options.blur, options.noise, options.smoothness) != (None, None, None):

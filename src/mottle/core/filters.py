@@ -64,6 +64,17 @@ class LocalMean:
         return means
 
 
+def filled(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Each site outside takes the value of its mirror image in the nearest site inside, or of that site."""
+    if inside.all():
+        return values
+    nearest = ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)[:, ~inside]
+    mirror = np.clip(2 * nearest - np.nonzero(~inside), 0, np.array(inside.shape)[:, None] - 1)
+    values = values.copy()
+    values[:, ~inside] = values[:, *np.where(inside[*mirror], mirror, nearest)]
+    return values
+
+
 def transfer(variances: Variances, shape: Sequence[int]) -> np.ndarray:
     """The blur's gain at the frequencies of `rfftn`."""
     gains = []

@@ -1,9 +1,12 @@
 """Moving arrays between resolutions. Spatial axes come last, and a side need not be a multiple of a block."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from mottle.kernels.texture import double
 
 Block = tuple[int, ...]
 
@@ -85,9 +88,7 @@ def _cut(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
 
 
 def _doubled(values: np.ndarray, axis: int) -> np.ndarray:
-    lead = (slice(None),) * axis
-    rise = np.diff(values, axis=axis) / 4
-    result = values.repeat(2, axis)
-    result[*lead, 1:-1:2] += rise
-    result[*lead, 2::2] -= rise
-    return result
+    side, lead, rest = values.shape[axis], values.shape[:axis], values.shape[axis + 1 :]
+    result = np.empty((math.prod(lead), 2 * side, math.prod(rest)), np.float32)
+    double(np.ascontiguousarray(values, np.float32).reshape(len(result), side, -1), result)
+    return result.reshape(*lead, 2 * side, *rest)

@@ -24,8 +24,11 @@ class Standard:
     matrix: np.ndarray
 
     @classmethod
-    def of(cls, images: Sequence[Image], *, principal: bool) -> "Standard":
-        """Units with mean 0 and variance 1, for each channel or for each of the `principal` components."""
+    def of(cls, images: Sequence[Image], *, principal: bool, white: bool = True) -> "Standard":
+        """Units with mean 0 and variance 1, for each channel or for each of the `principal` components.
+
+        Components that are not made `white` keep their proportions, and the first has variance 1.
+        """
         rng = np.random.default_rng(0)
         parts = [at_pixels(image.channels, sample_pixels(np.asarray(image.mask), _SAMPLE, rng)) for image in images]
         sample = np.concatenate(parts, axis=1, dtype=float)
@@ -41,7 +44,7 @@ class Standard:
             matrix = matrix[varies]
             variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(matrix @ sample)))
             kept = np.flatnonzero(variances > 1e-8)[::-1][:MAX_COMPONENTS]
-            matrix = (axes[:, kept] / np.sqrt(variances[kept])).T @ matrix
+            matrix = (axes[:, kept] / np.sqrt(variances[kept] if white else variances[-1])).T @ matrix
         return cls(limits, sample.mean(1), matrix)
 
     def convert(self, image: Image) -> np.ndarray:

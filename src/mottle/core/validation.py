@@ -98,7 +98,7 @@ def as_image(source: Any, mask: Any = None, spacing: ArrayLike | None = None, ch
     usable = np.ones(image.shape, bool)
     for given in image.mask, mask:
         if given is not None:
-            usable &= np.nan_to_num(_spatial(given, image.shape, "The mask")) != 0
+            usable &= np.nan_to_num(spatial_array(given, image.shape, "The mask")) != 0
     if hidden is not None:
         usable &= ~replace(image, data=hidden).channels.any(0)
     if not usable.any():
@@ -115,7 +115,7 @@ def as_image(source: Any, mask: Any = None, spacing: ArrayLike | None = None, ch
 
 def as_scribbles(scribbles: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Painted labels as uint8, with 0 for unpainted."""
-    painted = _spatial(scribbles, shape, "The scribble image")
+    painted = spatial_array(scribbles, shape, "The scribble image")
     stray = ~((painted >= 0) & (painted <= 255) & (painted == np.round(painted)))
     if stray.any():
         raise InputError(f"Scribbles must be whole numbers from 0 to 255, but one is {painted[stray][0]}.")
@@ -142,7 +142,8 @@ def stored_array(values: Any, *shape: int) -> np.ndarray:
     return array
 
 
-def _spatial(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+def spatial_array(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """An array or an `Image` with a value for each pixel."""
     array = numeric(values.data if isinstance(values, Image) else values, name)
     if array.shape != shape:
         raise InputError(f"{name} has shape {array.shape}, but the image has shape {shape}.")

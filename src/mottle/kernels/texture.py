@@ -1,4 +1,4 @@
-"""Linear filters and a minimiser of Potts energies, for texture segmentation."""
+"""Linear filters and a minimiser of Potts energies, for textures and strokes."""
 
 import numpy as np
 
@@ -9,6 +9,12 @@ from mottle.kernels.compiling import helper, kernel
 def _add_scaled(total: np.ndarray, weight: np.float32, values: np.ndarray) -> None:
     for x in range(len(total)):
         total[x] += weight * values[x]
+
+
+@helper
+def _draw_toward(values: np.ndarray, others: np.ndarray, shares: np.ndarray) -> None:
+    for x in range(len(values)):
+        values[x] += shares[x] * (others[x] - values[x])
 
 
 @kernel
@@ -59,6 +65,47 @@ def convolve(values: np.ndarray, taps: np.ndarray, sources: np.ndarray, result: 
             for tap in range(len(taps)):
                 if sources[x + tap] >= 0:
                     _add_scaled(result[outer, x], taps[tap], values[outer, sources[x + tap]])
+
+
+@kernel
+def diffuse(values: np.ndarray, links: np.ndarray) -> None:
+    """A recursive filter, forward and back, along axis 2 of `values`. `links` has their shape, less the first axis."""
+    planes, outers, length, inner = values.shape
+    for plane in range(planes):
+        if inner == 1:
+            # Each step waits for the one before, so several lines go side by side.
+            rows, passing = values[plane].reshape(outers, length), links.reshape(outers, length)
+            for first in range(0, outers, 6):
+                for x in range(1, length):
+                    for row in range(first, min(first + 6, outers)):
+                        rows[row, x] += passing[row, x - 1] * (rows[row, x - 1] - rows[row, x])
+                for x in range(length - 2, -1, -1):
+                    for row in range(first, min(first + 6, outers)):
+                        rows[row, x] += passing[row, x] * (rows[row, x + 1] - rows[row, x])
+            continue
+        for outer in range(outers):
+            for x in range(1, length):
+                _draw_toward(values[plane, outer, x], values[plane, outer, x - 1], links[outer, x - 1])
+            for x in range(length - 2, -1, -1):
+                _draw_toward(values[plane, outer, x], values[plane, outer, x + 1], links[outer, x])
+
+
+@kernel
+def double(values: np.ndarray, result: np.ndarray) -> None:
+    """Interpolate linearly to twice as many sites along the middle of three axes."""
+    last, near, far = values.shape[1] - 1, np.float32(0.75), np.float32(0.25)
+    for outer in range(len(values)):
+        if values.shape[2] == 1:
+            row, line = values[outer].ravel(), result[outer].ravel()
+            line[0], line[-1] = row[0], row[last]
+            for x in range(last):
+                line[2 * x + 1], line[2 * x + 2] = near * row[x] + far * row[x + 1], far * row[x] + near * row[x + 1]
+            continue
+        for x in range(2 * last + 2):
+            here, other = values[outer, x // 2], values[outer, min(max(x // 2 + 2 * (x % 2) - 1, 0), last)]
+            line = result[outer, x]
+            for i in range(len(line)):
+                line[i] = near * here[i] + far * other[i]
 
 
 @kernel

@@ -18,6 +18,7 @@ from mottle.evidence.protocol import Evidence
 KINDS = {
     "intensity": "mottle.evidence.grey.evidence:GreyEvidence",
     "texture": "mottle.evidence.texture.evidence:TextureEvidence",
+    "painted": "mottle.evidence.painted.evidence:PaintedEvidence",
 }
 FORMAT = 2
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
+from mottle.core.filters import filled
 from mottle.core.pyramid import Block, binned
 from mottle.kernels.texture import sum_responses
 
@@ -31,7 +31,7 @@ class Layer:
     def __init__(self, values: np.ndarray, share: np.ndarray, reach: int) -> None:
         self.share, self.shape, self.reach = share, share.shape, reach
         margins = [(0, 0)] + [(reach, reach)] * share.ndim
-        self._padded = np.ascontiguousarray(np.pad(_filled(values, share > 0), margins, "reflect"), np.float32)
+        self._padded = np.ascontiguousarray(np.pad(filled(values, share > 0), margins, "reflect"), np.float32)
         self._strides = np.cumprod((1, *self._padded.shape[:0:-1]))[::-1]
         self._counts: dict[Block, np.ndarray] = {}
 
@@ -67,14 +67,3 @@ class Layer:
 
     def _places(self, index: Sequence[np.ndarray | int]) -> np.ndarray:
         return np.asarray(sum((i + self.reach) * stride for i, stride in zip(index, self._strides[1:], strict=True)))
-
-
-def _filled(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Each site outside takes the value of its mirror image in the nearest site inside, or of that site."""
-    if inside.all():
-        return values
-    nearest = ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)[:, ~inside]
-    mirror = np.clip(2 * nearest - np.nonzero(~inside), 0, np.array(inside.shape)[:, None] - 1)
-    values = values.copy()
-    values[:, ~inside] = values[:, *np.where(inside[*mirror], mirror, nearest)]
-    return values

@@ -1,0 +1,95 @@
+"""The experts, each with the weight that it earned by predicting strokes that were left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mottle.core.clustering import softmax
+from mottle.core.validation import stored_array
+from mottle.evidence.painted.experts import GreyExpert, KernelExpert
+from mottle.evidence.painted.features import CONTEXT
+from mottle.evidence.painted.strokes import Strokes
+
+Samples = Mapping[str, np.ndarray]  # each set of features at some points, (D, n)
+
+# A few strokes inside the phases suit every expert, and say nothing of borders, where grey is best. So the weights
+# start from these, with the force of this many strokes.
+_PRIOR = {"grey": 0.6, "detail": 0.1, "texture": 0.15, "place": 0.1, "dinov2": 0.3, "given": 0.4}
+_PRIOR_STROKES = 1.5
+SHARPNESS = 8.0  # from scores to log odds
+_CORRECTION_WIDTH = 0.33
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """`correction` mends what the others still get wrong of the strokes, at pixels that look just like those.
+
+    `shares` are the classes' rough fractions, and `pieces` counts the pieces of stroke of each.
+    """
+
+    grey: GreyExpert
+    experts: dict[str, KernelExpert]
+    weights: dict[str, float]
+    shares: np.ndarray
+    pieces: np.ndarray
+    correction: KernelExpert | None = None
+
+    @classmethod
+    def fit(cls, painted: Samples, strokes: Strokes, everywhere: Samples) -> "Committee":
+        """From the features at the strokes' points, and at a sample of all pixels."""
+        targets, experts, left_out = strokes.targets, {}, {}
+        grey, left_out["grey"] = GreyExpert.fit(painted["grey"], strokes, everywhere["grey"])
+        for name in sorted(painted.keys() - {"grey"}):
+            features = painted[name][:-CONTEXT] if name == "detail" else painted[name]
+            experts[name], left_out[name] = KernelExpert.fit(features, targets, strokes)
+        roots, force = np.sqrt(strokes.weights), _PRIOR_STROKES**0.5
+        design = np.array([(scores * roots).ravel() for scores in left_out.values()]).T
+        wanted = np.append(targets * roots, [force * _PRIOR[name] for name in left_out])
+        weights = scipy.optimize.nnls(np.vstack([design, force * np.eye(len(left_out))]), wanted)[0] + 1e-3
+        weighed = dict(zip(left_out, (weights / weights.sum()).tolist(), strict=True))
+        pieces = (targets > 0) @ strokes.shares
+        plain = cls(grey, experts, weighed, pieces / pieces.sum(), pieces)
+        plain = replace(plain, shares=softmax(SHARPNESS * plain.scores(everywhere)).mean(1, dtype=float))
+        misses = (targets > 0) - softmax(SHARPNESS * plain.scores(painted) + plain.bias[:, None])
+        misses *= np.abs(misses).max(0)
+        correction, _ = KernelExpert.fit(
+            painted["detail"], misses, replace(strokes, weights=strokes.shares), _CORRECTION_WIDTH
+        )
+        return replace(plain, correction=correction.pruned(0.02))
+
+    @property
+    def bias(self) -> np.ndarray:
+        """People paint as much of a rare phase as of a common one, which this makes up for in part."""
+        return (np.log(self.shares + 0.01) / 2).astype(np.float32)
+
+    def scores(self, samples: Samples) -> np.ndarray:
+        """The weighted scores at some points, (K, n), before the correction."""
+        total = self.weights["grey"] * self.grey.scores(self.grey.projected(samples["grey"]))
+        return total + sum(self.weights[name] * expert.scores(samples[name]) for name, expert in self.experts.items())
+
+    def to_mapping(self) -> dict[str, Any]:
+        assert self.correction is not None
+        parts: dict[str, GreyExpert | KernelExpert] = {"grey": self.grey, **self.experts, "correction": self.correction}
+        return {
+            "weights": self.weights,
+            "shares": self.shares.tolist(),
+            "pieces": self.pieces.tolist(),
+            "experts": {name: expert.to_mapping() for name, expert in parts.items()},
+        }
+
+    @classmethod
+    def from_mapping(cls, mapping: Mapping[str, Any], components: int, sizes: Mapping[str, int]) -> "Committee":
+        stored, weights = mapping["experts"], {name: float(mapping["weights"][name]) for name in ("grey", *sizes)}
+        grey = GreyExpert.from_mapping(stored["grey"], components)
+        shares, pieces = (stored_array(mapping[name], len(grey.levels)) for name in ("shares", "pieces"))
+        if not all(0 <= weight <= 1 for weight in (*weights.values(), *shares)) or pieces.min() <= 0:
+            raise ValueError("a weight, a share or a count is out of range.")
+        experts = {
+            name: KernelExpert.from_mapping(stored[name], size - CONTEXT * (name == "detail"), len(shares))
+            for name, size in sizes.items()
+        }
+        correction = KernelExpert.from_mapping(stored["correction"], sizes["detail"], len(shares), _CORRECTION_WIDTH)
+        return cls(grey, experts, weights, shares, pieces, correction)

@@ -1,0 +1,149 @@
+"""The two kinds of classifier. Each scores the classes at a pixel from -1/K to about 1 - 1/K.
+
+Each is fitted together with its scores, (K, n), for the strokes' points when their whole stroke is left out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from mottle.core.clustering import softmax, squared_distances
+from mottle.core.validation import stored_array
+from mottle.evidence.painted.strokes import Strokes
+
+_PIXELS = 800
+_ALIKE = 0.5  # in standard deviations within a class
+_WIDEST_GAP = 2.0  # likewise, between the closest two levels: their classes still merge gently into each other
+_RIDGE = 0.1
+_CHUNK = 1 << 18  # entries of a kernel matrix that stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class GreyExpert:
+    """A Gaussian for each class. `levels`, (K, D), lie on the `axes`, (D, C), along which they differ most."""
+
+    axes: np.ndarray
+    levels: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def fit(cls, greys: np.ndarray, strokes: Strokes, everywhere: np.ndarray) -> tuple["GreyExpert", np.ndarray]:
+        """A level lies halfway between the mean of a class's paint and that of the image's pixels which are like it.
+
+        Strokes where grey misleads would pull the levels together, but few pixels are like them.
+        """
+        members = (strokes.targets > 0) * strokes.weights
+        means = members @ greys.T / members.sum(1, keepdims=True)
+        spread = np.atleast_2d(np.cov(greys - means[strokes.classes].T, aweights=strokes.weights, ddof=0))
+        whiten = np.linalg.inv(np.linalg.cholesky(spread + np.diag(0.02 * len(spread) * spread.diagonal() + 1e-4)))
+        pixels = np.hstack([everywhere[:, :: everywhere.shape[1] // _PIXELS + 1], greys]).T
+        distances = squared_distances(greys.T @ whiten.T, pixels @ whiten.T) / len(whiten)
+        alike = 1 / np.square(1 + distances / _ALIKE**2)
+
+        def levels_from(votes: np.ndarray) -> np.ndarray:
+            votes = votes / votes.sum(1, keepdims=True)
+            chances = votes @ alike
+            sure = (chances / chances.sum(0)) ** 3 + 1e-30
+            return (sure @ pixels / sure.sum(1, keepdims=True) + votes @ greys.T) / 2
+
+        levels = levels_from(members)
+        white = levels @ whiten.T
+        axes = np.linalg.svd(white - white.mean(0))[2][: len(levels) - 1] @ whiten
+        axes /= max(1, pdist(white).min() / _WIDEST_GAP)
+        squares = np.square(axes @ (greys - means[strokes.classes].T)).mean(0)
+        pooled = np.average(squares, weights=strokes.weights)
+        # Where the levels lie far apart the 1 outweighs the rest, and a border falls halfway between them.
+        variances = 1 - pooled + (members @ squares + pooled) / (members.sum(1) + 1) + 1e-3
+        groups = range(strokes.groups.max() + 1)
+        without = np.array([levels_from(members * np.where(strokes.groups == n, 1e-6, 1)) for n in groups])
+        gaps = np.square((without[strokes.groups] - greys.T[:, None]) @ axes.T).sum(2)
+        left_out = softmax(-(gaps / variances + len(axes) * np.log(variances)).T / 2) - 1 / len(levels)
+        return cls(axes, levels @ axes.T, variances), left_out
+
+    def projected(self, greys: np.ndarray) -> np.ndarray:
+        return _combined(self.axes, greys)
+
+    def scores(self, projected: np.ndarray) -> np.ndarray:
+        powers = np.concatenate([projected, np.square(projected).sum(0, keepdims=True), np.ones_like(projected[:1])])
+        constants = np.square(self.levels).sum(1) + len(self.axes) * self.variances * np.log(self.variances)
+        terms = np.column_stack([2 * self.levels, -np.ones_like(constants), -constants]) / (2 * self.variances[:, None])
+        chances = softmax(_combined(terms, powers))
+        chances -= np.float32(1 / len(chances))
+        return chances
+
+    def to_mapping(self) -> dict[str, Any]:
+        return {"axes": self.axes.tolist(), "levels": self.levels.tolist(), "variances": self.variances.tolist()}
+
+    @classmethod
+    def from_mapping(cls, mapping: Mapping[str, Any], components: int) -> "GreyExpert":
+        axes = stored_array(mapping["axes"], -1, components)
+        levels = stored_array(mapping["levels"], -1, len(axes))
+        if (variances := stored_array(mapping["variances"], len(levels))).min() <= 0:
+            raise ValueError("a variance is not positive.")
+        return cls(axes, levels, variances)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelExpert:
+    """Kernel ridge regression on the first D features of a set. `centres` is (n, D), and `weights` (K, n).
+
+    Without a `width` the kernel is Cauchy's, which reaches far. With one it is the fourth power of that, nearly a
+    Gaussian, which says nothing of pixels that look like no stroke.
+    """
+
+    centres: np.ndarray
+    weights: np.ndarray
+    width: float | None = None
+
+    @classmethod
+    def fit(
+        cls, features: np.ndarray, targets: np.ndarray, strokes: Strokes, width: float | None = None
+    ) -> tuple["KernelExpert", np.ndarray]:
+        kernel = cls(features.T, np.eye(features.shape[1]), width).scores(features)
+        inverse = np.linalg.inv(kernel + np.diag(_RIDGE / strokes.weights))
+        weights = inverse @ targets.T
+        misses = np.linalg.solve(inverse * np.equal.outer(strokes.groups, strokes.groups), weights)
+        return cls(features.T, weights.T, width), targets - misses.T
+
+    def pruned(self, least: float) -> "KernelExpert":
+        """Without the centres that add less than this to any score. The greatest stays."""
+        sizes = np.abs(self.weights).max(0)
+        kept = sizes >= min(least, sizes.max())
+        return KernelExpert(self.centres[kept], self.weights[:, kept], self.width)
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """From (D or more, *shape) to (K, *shape), in float32."""
+        size, shape = self.centres.shape[1], features.shape[1:]
+        # With each point's squared norm and a 1 beside its features, one product gives the distances.
+        points = np.ones((size + 2, *shape), np.float32)
+        points[:size] = features[:size]
+        points = points.reshape(size + 2, -1)
+        points[size] = np.einsum("dn,dn->n", points[:size], points[:size])
+        rows = np.column_stack([-2 * self.centres, np.ones(len(self.centres)), np.square(self.centres).sum(1)])
+        rows = (rows / (4 * self.width**2 if self.width else 1) + np.eye(size + 2)[-1]).astype(np.float32)
+        weights, step = self.weights.astype(np.float32), _CHUNK // len(rows) + 1
+        scores = np.empty((len(weights), points.shape[1]), np.float32)
+        for start in range(0, points.shape[1], step):
+            kernel = rows @ points[:, start : start + step]
+            np.divide(1, kernel, out=kernel)
+            if self.width:
+                np.square(np.square(kernel, out=kernel), out=kernel)
+            scores[:, start : start + step] = weights @ kernel
+        return scores.reshape(-1, *shape)
+
+    def to_mapping(self) -> dict[str, Any]:
+        return {"centres": self.centres.astype(float).round(6).tolist(), "weights": self.weights.round(6).tolist()}
+
+    @classmethod
+    def from_mapping(
+        cls, mapping: Mapping[str, Any], size: int, classes: int, width: float | None = None
+    ) -> "KernelExpert":
+        centres = stored_array(mapping["centres"], -1, size)
+        return cls(centres, stored_array(mapping["weights"], classes, len(centres)), width)
+
+
+def _combined(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    return np.einsum("kd,d...->k...", matrix.astype(np.float32), planes)
