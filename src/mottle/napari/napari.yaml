@@ -9,6 +9,9 @@ contributions:
     - id: mottle.panel
       title: Segment and paint
       python_name: mottle.napari.panel:Panel
+    - id: mottle.audit
+      title: Audit by points
+      python_name: mottle.napari.audit_panel:AuditPanel
   readers:
     - command: mottle.read
       accepts_directories: true
@@ -16,3 +19,5 @@ contributions:
   widgets:
     - command: mottle.panel
       display_name: Segment and paint
+    - command: mottle.audit
+      display_name: Audit by points
