@@ -1,8 +1,12 @@
 """Results built by hand, so that measurements can be tested apart from the sampler."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 from scipy import ndimage
 
+import mottle
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Phase
 from mottle.measure.grid import Grid
@@ -55,8 +59,14 @@ def result(labels, *, values=None, draws=None, rough=0.0, reach=0.0, names=None,
         "phases": tuple(Phase(v, name, (50.0 * v,), (0.1,), (10.0,)) for v, name in zip(values, names, strict=True)),
         "fractions": Estimate(shares, (shares - reach).clip(0), (shares + reach).clip(max=1)),
         "convergence": Convergence(True, 2, 100, 1.004, 180.0, {"noise sd": 10 + rng.normal(0, 0.1, (2, 100))}),
-        "model": {"description": ["The noise was Gaussian."]},
+        "model": any_model("The noise was Gaussian."),
         "settings": {"seed": 4321, "phases": len(values)},
         "warnings": (),
     }
     return Result(labels=labels, probabilities=probabilities, draws=draws, **defaults | fields)
+
+
+def any_model(description):
+    """A model that can be saved and opened, though it made no result."""
+    stored = json.loads((Path(__file__).parent / "files" / "format_1" / "model.json").read_text())
+    return mottle.Model.from_mapping(stored | {"description": [description]})

@@ -1,6 +1,7 @@
 """Results built by hand, for tests of what happens after sampling."""
 
 import numpy as np
+from handmade import any_model
 
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Notice, Phase
@@ -34,7 +35,7 @@ def made_result(image=None, count=2, names=None):
         fractions=Estimate(shares, shares - 0.01, shares + 0.01),
         draws=((below + 1) * image.mask).astype(np.uint8),
         convergence=Convergence(False, 2, 10, float("nan"), 12.5, {"fraction 1": rng.random((2, 10))}),
-        model={"description": ["Thresholds."], "levels": levels.tolist()},
+        model=any_model("Thresholds."),
         settings={"phases": count, "seed": 0},
         warnings=(*image.notices, Notice("not-converged", "The chains have not converged.")),
     )

@@ -15,8 +15,10 @@ from .core.image import Image as Image
 from .core.records import Estimate as Estimate
 from .core.records import Notice as Notice
 from .core.records import Phase as Phase
+from .core.records import Reading as Reading
 from .evidence.options import Options as Options
 from .io import read_image as read_image
+from .pipeline.model import Model as Model
 from .result import Result as Result
 from .saving.loader import load as load
 

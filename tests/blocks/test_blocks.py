@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mottle
-from mottle.blocks import blocks, copying
-from mottle.blocks.treatment import shading_within
-from mottle.observation.shading import Shading
+from mottle.blocks import blocks
+from mottle.pipeline import survey
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,7 @@ def test_blocks_are_as_accurate_as_the_whole_run(both):
 def test_there_is_no_seam_though_there_is_without_margins(both, tmp_path, monkeypatch):
     whole, cut, truth = both
     assert seam(cut, truth) < 1.1 * seam(whole, truth)
-    monkeypatch.setattr(blocks, "halo", lambda model: [0, 0, 0])
+    monkeypatch.setattr(blocks.BlockSampler, "margin", [0, 0, 0])
     bare = mottle.apply(cut, whole.image, options=mottle.Options(sweeps=12), memory=SMALL, workspace=tmp_path, rng=0)
     assert seam(bare, truth) > 1.1 * seam(whole, truth)
 
@@ -108,14 +107,14 @@ def test_padding_clipping_and_gaps_are_judged_for_the_whole_volume(tmp_path):
     assert np.mean(labels[used] != truth[used]) < 0.015
     assert np.mean(labels[64:96] == 1) < 0.005  # the weak prior leaves a little speckle
     messages = {notice.code: notice.message for notice in result.warnings}
-    assert messages["padding"].startswith(f"{outside[:100].sum()} voxels of exactly 0 ")
+    assert messages["padding"].startswith(f"{outside[:100].sum()} pixels ")
     assert messages["not-finite"].startswith("3 ") and "clipped" in messages and "outliers" in messages
     assert result.phases[1].level[0] == pytest.approx(160, abs=2)
     assert result.fractions.value[0] == pytest.approx(np.mean(truth[used] == 1), abs=0.005)
 
 
 def test_pores_that_are_clipped_to_the_value_of_the_padding_are_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(copying, "_OUTLINE_SIDE", 24)
+    monkeypatch.setitem(survey.OVERVIEW_SIDE, 3, 24)
     image, outside = core((100, 70, 70))[0].clip(1), radius((100, 70, 70)) > 0.9
     image[outside] = image[40:44, 8:12, 33:37] = 0
     np.testing.assert_array_equal(in_blocks(image, tmp_path).labels == 0, outside)
@@ -164,13 +163,23 @@ def test_a_volume_without_noise_gets_exact_labels(tmp_path):
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)
-@given(st.tuples(*[st.integers(1, 150)] * 3), st.integers(0, 99))
-def test_cores_cover_the_volume_once_and_see_its_shading(shape, seed):
-    rng = np.random.default_rng(seed)
-    shading = Shading(4, rng.normal(0, 0.05, (1, 10)), rng.normal(0, 1, (1, 35)))
-    ones = np.ones((1, *shape), np.float32)
-    found = np.zeros_like(ones)
+@given(st.tuples(*[st.integers(1, 150)] * 3))
+def test_cores_cover_the_volume_once(shape):
+    found = np.zeros(shape, int)
     for window in blocks.cores(shape, 64):
         assert all(span.start % 64 == 0 for span in window)
-        found[:, *window] += shading_within(shading, window, shape).apply(ones[:, *window])
-    np.testing.assert_allclose(found, shading.apply(ones), atol=1e-3)
+        found[window] += 1
+    assert np.all(found == 1)
+
+
+def test_air_flicker_and_a_dense_speck_are_handled_in_blocks_as_in_memory(tmp_path):
+    image, truth = core((96, 72, 72), noise=12, bowl=0)
+    rng, outside = np.random.default_rng(0), radius(image.shape) > 0.85
+    image = np.where(outside, rng.normal(image[truth == 1].mean(), 12, image.shape), image)
+    image += rng.normal(0, 8, (96, 1, 1))
+    image[30:34, 30:34, 30:34] = 2000
+    result = in_blocks(image, tmp_path)
+    labels = np.asarray(result.labels)
+    assert np.mean((labels == 0) != outside) < 0.02 and not labels[30:34, 30:34, 30:34].any()
+    assert np.mean((labels != truth)[labels > 0]) < 0.02
+    assert {"surroundings", "stray-matter"} <= {notice.code for notice in result.warnings}

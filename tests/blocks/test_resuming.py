@@ -48,8 +48,8 @@ def straight(model, image, tmp_path_factory):
 @pytest.fixture
 def sampled(monkeypatch):
     """The blocks that are sampled in this process."""
-    seen, sample = [], blocks.Sampler._sample
-    monkeypatch.setattr(blocks.Sampler, "_sample", lambda self, core: seen.append(core) or sample(self, core))
+    seen, sample = [], blocks.BlockSampler._record
+    monkeypatch.setattr(blocks.BlockSampler, "_record", lambda self, core: seen.append(core) or sample(self, core))
     return seen
 
 
@@ -82,7 +82,7 @@ def test_blocks_of_other_inputs_or_settings_are_never_used(model, image, straigh
     def stop(self, core):
         raise KeyError("sampling afresh")
 
-    monkeypatch.setattr(blocks.Sampler, "_sample", stop)
+    monkeypatch.setattr(blocks.BlockSampler, "_record", stop)
     changed, mask = image.copy(), np.ones(image.shape, bool)
     changed[50, 20, 20] += 0.5
     mask[50, 20, 20] = False

@@ -1,23 +1,25 @@
 """Segmentation by grey level."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
-from mottle.api.placing import Folder, Given, Pixels, Running
+from mottle.api.job import Execution, Folder, Given, Pixels
 from mottle.blocks.budget import NO_MAPS_IN_BLOCKS
 from mottle.core import validation
-from mottle.core.image import Image
-from mottle.core.progress import Progress, reporting
+from mottle.core.progress import Progress, portion
 from mottle.engine import Workers
 from mottle.evidence.guidance import check_guidance
 from mottle.evidence.options import Options
+from mottle.evidence.protocol import Survey
+from mottle.pipeline.grey import grey_model
+from mottle.pipeline.model import Model
+from mottle.pipeline.preparation import prepare
 from mottle.result import Result
-from mottle.segmentation.pipeline import Job
-from mottle.segmentation.stored import Fitted
+
+_FITTED = 0.3  # of the job
 
 
 def segment(
@@ -84,9 +86,11 @@ def segment(
     >>> segment(image, phases=2, rng=0).fractions.value.round(2)
     array([0.72, 0.28])
     """
-    running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
+    execution = Execution(
+        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
+    )
     given = Given.of([image], [mask], spacing, channel_axis, memory)
-    return _segment(given, running, phases, [scribbles], means, [prior], names)[0]
+    return _segment(given, execution, phases, [scribbles], means, [prior], names)[0]
 
 
 def segment_jointly(
@@ -113,40 +117,35 @@ def segment_jointly(
     The keywords are those of `segment`, but `mask`, `scribbles` and `prior` are lists with an entry,
     perhaps None, for each image. There is one result for each image.
     """
-    running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
+    execution = Execution(
+        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
+    )
     given = Given.of(images, mask, spacing, channel_axis, memory)
-    return _segment(given, running, phases, scribbles, means, prior, names)
-
-
-def apply_intensities(model: Mapping[str, Any], given: Given, running: Running) -> list[Result]:
-    """`mottle.apply` for a model of grey levels."""
-    fitted = Fitted.from_mapping(model)
-    fitted.check_suits(given.specimen())
-    if blocking := running.blocking(given, max(len(fitted.labels), len(fitted.model.levels))):
-        return [running.in_blocks(given.volume(), blocking, lambda fitting: fitting.adapt(fitted, dict(model)))]
-    with _job(given.in_memory(), running) as job:
-        return [Result(**fields) for fields in job.apply(fitted, dict(model))]
+    return _segment(given, execution, phases, scribbles, means, prior, names)
 
 
 def _segment(
-    given: Given, running: Running, phases: Any, scribbles: Any, means: Any, prior: Any, names: Any
+    given: Given, execution: Execution, phases: Any, scribbles: Any, means: Any, prior: Any, names: Any
 ) -> list[Result]:
     guidance = check_guidance([given.specimen()], phases, None, means, None, names)
-    maps = [
-        validation.one_each(own, len(given.images), name) for name, own in (("scribbles", scribbles), ("prior", prior))
+    given_maps = [
+        *validation.one_each(scribbles, len(given.images), "scribbles"),
+        *validation.one_each(prior, len(given.images), "prior"),
     ]
-    obstacle = NO_MAPS_IN_BLOCKS if any(own is not None for each in maps for own in each) else None
-    if blocking := running.blocking(given, guidance.phases, obstacle):
-        return [running.in_blocks(given.volume(), blocking, lambda fitting: fitting.learn(guidance))]
+    obstacle = NO_MAPS_IN_BLOCKS if any(entry is not None for entry in given_maps) else None
+    if blocking := execution.blocking(given, guidance.phases, obstacle):
+        volume = given.volume()
+
+        def fit(survey: Survey, seed: int, progress: Progress) -> Model:
+            return grey_model([survey], volume, guidance, execution.options, seed, Workers(), progress)
+
+        return [execution.in_blocks(volume, blocking, fit)]
     images = given.in_memory()
     guidance = check_guidance(images, phases, scribbles, means, prior, names)
-    with _job(images, running) as job:
-        return [Result(**fields) for fields in job.segment(guidance)]
-
-
-@contextmanager
-def _job(images: Sequence[Image], running: Running) -> Iterator[Job]:
-    seed, threads = validation.seed_of(running.rng), validation.thread_count(running.threads)
-    # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
-    with Workers(threads) as workers, reporting(running.progress) as report, threadpool_limits(1, "blas"):
-        yield Job(images, running.options, seed, workers, report)
+    with execution.in_memory() as run:
+        parts = zip(images, guidance.painted, guidance.priors, strict=True)
+        prepared = [prepare(image, run.options, painted, prior_map) for image, painted, prior_map in parts]
+        surveys, fitting = [image.survey for image in prepared], portion(run.progress, 0, _FITTED)
+        model = grey_model(surveys, prepared[0].tile.image, guidance, run.options, run.seed, run.workers, fitting)
+        results = replace(run, progress=portion(run.progress, _FITTED, 1)).results(model, prepared)
+    return [Result(**fields) for fields in results]

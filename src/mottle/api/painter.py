@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.api.placing import FeatureSource, Given, Pixels, Running, for_one_image
+from mottle.api.job import Execution, FeatureSource, Given, Pixels, for_one_image
 from mottle.core import validation
 from mottle.core.clustering import most_probable
 from mottle.core.errors import InputError
@@ -70,7 +70,7 @@ class Painter:
         threads: int | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        self._running = Running(Options() if options is None else options, validation.seed_of(rng), threads, progress)
+        self._running = Execution(Options() if options is None else options, validation.seed_of(rng), threads, progress)
         given = Given.of([image], [mask], spacing, channel_axis, None)
         check_memory(given.images, 2)
         (self._image,) = given.in_memory()

@@ -1,18 +1,18 @@
 """A model that was learned once, used on new images."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from mottle.api.intensity import apply_intensities
-from mottle.api.placing import Folder, Given, Pixels, Running
+from mottle.api.job import Execution, Folder, Given, Pixels
 from mottle.api.texture import apply_textures
 from mottle.core import validation
 from mottle.core.errors import InputError
-from mottle.core.progress import Progress
+from mottle.core.progress import Progress, portion
 from mottle.evidence.options import Options
 from mottle.io import read_json
 from mottle.pipeline.model import FORMAT, Model
@@ -22,9 +22,54 @@ from mottle.result import Result
 Source = Result | Mapping[str, Any] | str | PathLike[str]
 
 
-def apply(model: Source, image: Pixels, *, mask: Pixels | None = None, **keywords: Any) -> Result:
-    """Segment one image with an earlier model. The keywords are those of `apply_jointly`."""
-    return apply_jointly(model, [image], mask=[mask], **keywords)[0]
+def apply(
+    model: Source,
+    image: Pixels,
+    *,
+    mask: Pixels | None = None,
+    spacing: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    options: Options | None = None,
+    rng: validation.Seed = None,
+    threads: int | None = None,
+    progress: bool | Progress = False,
+    memory: int | str | None = None,
+    scheduler: Any = None,
+    workspace: Folder | None = None,
+) -> Result:
+    """Segment an image with an earlier model, whose labels keep their meaning.
+
+    Only the image's own exposure and shading are estimated. If it is unlike the images that the model was learned
+    from, the result has the warning `model-mismatch`.
+
+    Parameters
+    ----------
+    model : Result, Model, mapping or path
+        A result, its `model`, a model.json or the folder that holds one.
+    image : array, Image or path
+        With as many axes and channels as the model's images had.
+    options : Options, optional
+        Those on blur, noise and smoothness are the model's to say.
+    mask, spacing, channel_axis, rng, threads, progress, memory, scheduler, workspace
+        As for `segment`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mottle import segment
+    >>> radius, rng = np.hypot(*np.indices((100, 100)) - 50), np.random.default_rng(0)
+    >>> first = segment(rng.normal(radius < 30, 0.2), phases=2, rng=0)
+    >>> apply(first, rng.normal(radius < 20, 0.2), rng=0).fractions.value.round(2)
+    array([0.88, 0.12])
+    """
+    execution = Execution(
+        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
+    )
+    return _apply(_model(model), Given.of([image], [mask], spacing, channel_axis, memory), execution)[0]
 
 
 def apply_jointly(
@@ -42,35 +87,43 @@ def apply_jointly(
     scheduler: Any = None,
     workspace: Folder | None = None,
 ) -> list[Result]:
-    """Segment images with an earlier model of grey levels or of textures, whose labels keep their meaning.
+    """Segment several images with an earlier model. Each gets the result that `apply` gives it alone.
 
-    `model` is a result, its `model`, a model.json or the folder that holds one. The other keywords are
-    those of `segment_jointly`. Of `options`, those on blur, noise and smoothness are the model's to say.
+    The parameters are those of `apply`, but `mask` is a list with an entry, perhaps None, for each image.
+
+    Returns
+    -------
+    list of Result
     """
-    mapping, given = _mapping(model), Given.of(images, mask, spacing, channel_axis, memory)
-    running = Running(Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace)
-    if mapping.get("kind") == "texture":
-        if options not in (None, Options()):
+    execution = Execution(
+        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
+    )
+    return _apply(_model(model), Given.of(images, mask, spacing, channel_axis, memory), execution)
+
+
+def _apply(model: Model, given: Given, execution: Execution) -> list[Result]:
+    if model.evidence.kind == "texture":
+        if execution.options != Options():
             raise InputError("A model of textures takes no options.")
-        return apply_textures(Model.from_mapping(mapping), given, running)
-    if mapping.get("kind") == "painted":
-        (painted := Model.from_mapping(mapping)).check_suits(given.specimen())
-        with running.in_memory() as run:
-            return [Result(**f) for f in run.results(painted, [prepare(x, run.options) for x in given.in_memory()])]
-    if mapping.get("kind") != "intensity":
-        raise InputError("This is no model from `segment` or `segment_texture`; those are saved as model.json.")
-    if isinstance(options, Options) and (options.blur, options.noise, options.smoothness) != (None, None, None):
+        return apply_textures(model, given, execution)
+    if execution.options.changed().keys() & {"blur", "noise", "smoothness"}:
         raise InputError("The blur, noise and smoothness of a stored model cannot be changed.")
-    return apply_intensities(mapping, given, running)
+    model.check_suits(given.specimen())
+    if blocking := execution.blocking(given, max(len(model.labels), len(model.evidence.owners))):
+        return [execution.in_blocks(given.volume(), blocking, lambda *_: model)]
+    images, results = given.in_memory(), []
+    with execution.in_memory() as run:
+        # One at a time, so that no image's result depends on its company.
+        for n, image in enumerate(images):
+            alone = replace(run, progress=portion(run.progress, n / len(images), (n + 1) / len(images)))
+            results += alone.results(model, [prepare(image, run.options)])
+    return [Result(**fields) for fields in results]
 
 
-def _mapping(model: Source) -> Mapping[str, Any]:
-    if isinstance(model, Result):
-        return model.model
-    if isinstance(model, Mapping):
-        return model
+def _model(model: Source) -> Model:
+    if isinstance(model, Result | Mapping):
+        return Model.from_mapping(model.model if isinstance(model, Result) else model)
     if not isinstance(model, str | PathLike):
         raise InputError(f"The model must be a result, its model or a path, not {type(model).__name__}.")
     path = Path(model)
-    stored = read_json(path / "model.json" if path.is_dir() else path, FORMAT)
-    return {name: value for name, value in stored.items() if name != "format"}
+    return Model.from_mapping(read_json(path / "model.json" if path.is_dir() else path, FORMAT))

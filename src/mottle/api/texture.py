@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.api.placing import Given, Pixels, Running
+from mottle.api.job import Execution, Given, Pixels
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
@@ -85,8 +85,11 @@ def segment_texture(
     >>> segment_texture(image, classes=2, rng=0).fractions.value.round(1)
     array([0.5, 0.5])
     """
-    given, running = Given.of([image], [mask], spacing, channel_axis, None), Running(_OPTIONS, rng, threads, progress)
-    return _segment(given, running, classes, [scribbles], textures, names, method, levels, scale)[0]
+    given, execution = (
+        Given.of([image], [mask], spacing, channel_axis, None),
+        Execution(_OPTIONS, rng, threads, progress),
+    )
+    return _segment(given, execution, classes, [scribbles], textures, names, method, levels, scale)[0]
 
 
 def segment_texture_jointly(
@@ -121,22 +124,22 @@ def segment_texture_jointly(
     list of Result
         One for each image.
     """
-    given, running = Given.of(images, mask, spacing, channel_axis, None), Running(_OPTIONS, rng, threads, progress)
-    return _segment(given, running, classes, scribbles, textures, names, method, levels, scale)
+    given, execution = Given.of(images, mask, spacing, channel_axis, None), Execution(_OPTIONS, rng, threads, progress)
+    return _segment(given, execution, classes, scribbles, textures, names, method, levels, scale)
 
 
-def apply_textures(model: Model, given: Given, running: Running) -> list[Result]:
+def apply_textures(model: Model, given: Given, execution: Execution) -> list[Result]:
     """`mottle.apply` for a model of textures."""
     model.check_suits(given.specimen())
-    if running.memory is not None or running.scheduler is not None:
-        running.blocking(given, None, "Textures cannot run in blocks; apply the model to smaller parts")
+    if execution.memory is not None or execution.scheduler is not None:
+        execution.blocking(given, None, "Textures cannot run in blocks; apply the model to smaller parts")
     _check_memory(given.images, len(model.labels))
-    with replace(running, options=_OPTIONS).in_memory() as run:
+    with replace(execution, options=_OPTIONS).in_memory() as run:
         return [Result(**found) for found in run.results(model, [prepare(x, _OPTIONS) for x in given.in_memory()])]
 
 
 def _segment(
-    given: Given, running: Running, classes: Any, scribbles: Any, textures: Any, names: Any, *settings: Any
+    given: Given, execution: Execution, classes: Any, scribbles: Any, textures: Any, names: Any, *settings: Any
 ) -> list[Result]:
     _check_memory(given.images, 2)  # before a lazy volume is read
     images = given.in_memory()
@@ -149,7 +152,7 @@ def _segment(
     examples = Examples(len(labels), [entry.tile.painted for entry in prepared], samples)
     seen = [entry.tile.image for entry in prepared]
     method, levels, scale = _settings(seen, examples, *settings)
-    with running.in_memory() as run:
+    with execution.in_memory() as run:
         rng, report = np.random.default_rng(run.seed), run.progress
         evidence = Learner(seen, examples, levels, scale, rng, portion(report, 0, 0.5)).evidence(method)
         model = Model(

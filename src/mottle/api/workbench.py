@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mottle.api.intensity import segment
+from mottle.api.job import FeatureSource
 from mottle.api.painter import Painter
-from mottle.api.placing import FeatureSource
 from mottle.api.reuse import apply
 from mottle.core.errors import InputError
 from mottle.core.image import Image

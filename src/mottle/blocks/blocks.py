@@ -1,7 +1,6 @@
 """The work on one block: sample it with a margin of its neighbours, and keep its core."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,92 +8,87 @@ import numpy as np
 
 from mottle.blocks import ngff, totals
 from mottle.blocks.copying import open_copy
-from mottle.blocks.fitting import Shared
-from mottle.blocks.padding import unpadded
-from mottle.blocks.treatment import shading_within
 from mottle.blocks.workspace import RunFolder
 from mottle.engine import Workers
 from mottle.evidence.options import Options
+from mottle.evidence.protocol import Observation
 from mottle.io.lazy import Window, relative, widened
 from mottle.measure.ensemble import Ensemble
-from mottle.segmentation.intervals import fraction_estimate
-from mottle.segmentation.model import Model
-from mottle.segmentation.sampling import sample_labels
-from mottle.segmentation.summarising import by_phase, label_table, membership
-from mottle.segmentation.survey import Survey
+from mottle.measure.rehearsal import Rehearsal
+from mottle.pipeline.outcome import Outcome
+from mottle.pipeline.preparation import Exterior, specimen_tile
+from mottle.pipeline.run import CalibratedModel
+from mottle.pipeline.sampler import sample_labels
 
-_LEAST_HALO, _WIDEST_HALO = 4, 12
-# One length for all: a chain that drifts would otherwise drift further in some blocks than in their neighbours.
-_CHAINS, _SWEEPS = 2, 96
+_CHAINS = 2
 
 
 def cores(shape: Sequence[int], side: int) -> list[Window]:
     """Windows that cover a volume. A sliver at the far end of an axis joins the block before it."""
     cuts = [[*range(0, max(size - side // 8, 1), side), size] for size in shape]
-    return list(itertools.product(*([slice(*ends) for ends in itertools.pairwise(own)] for own in cuts)))
-
-
-def halo(model: Model) -> list[int]:
-    """How far along each axis a cut is felt."""
-    return [min(_LEAST_HALO + math.ceil(2 * variance**0.5), _WIDEST_HALO) for variance in model.blur]
+    return list(itertools.product(*([slice(*ends) for ends in itertools.pairwise(along)] for along in cuts)))
 
 
 @dataclass(frozen=True, eq=False)
-class Sampler:
+class BlockSampler:
     """All that a worker needs. Doing a block twice, or anywhere else, writes the same bytes."""
 
     folder: RunFolder
     shape: tuple[int, ...]
     spacing: tuple[float, ...] | None
-    shared: Shared
+    calibrated: CalibratedModel
+    exterior: Exterior | None
     options: Options
     seed: int
+    rehearsals: Sequence[Rehearsal] = ()
     threads: int = 1
 
+    @property
+    def margin(self) -> Sequence[int]:
+        return self.calibrated.calibrations[0].margin
+
     def around(self, core: Window) -> Window:
-        return widened(core, halo(self.shared.fitted.model), self.shape)
+        return widened(core, self.margin, self.shape)
 
     def __call__(self, core: Window) -> None:
         self.folder.check_visible()
         if not self.folder.record(core).exists():
-            self.folder.finish(core, self._sample(core))
+            self.folder.finish(core, self._record(core))
 
-    def _sample(self, core: Window) -> dict[str, np.ndarray]:
-        shared, fitted, window = self.shared, self.shared.fitted, self.around(core)
-        inner = relative(core, window)
-        part, padded = unpadded(open_copy(self.folder), window, shared.padding)
-        counts = {"padded": np.array(padded[inner].sum())}
-        if not np.asarray(part.mask)[inner].any():
-            return counts
-        scan, wild = shared.detector.scan(part)
-        counts["mended"] = np.array(wild[inner].sum())
-        scan = scan.evened(shading_within(shared.shading, window, self.shape))
-        del part, padded, wild
-
-        rng = np.random.default_rng([self.seed, *(span.start for span in core)])
-        chains, sweeps = self.options.chains or _CHAINS, self.options.sweeps or _SWEEPS
-        options = replace(self.options, fix_means=True, chains=chains, sweeps=sweeps)
+    def sample(self, window: Window, inner: Window) -> tuple[dict[str, np.ndarray], Observation | None, Outcome | None]:
+        """The marked voxels, by code, and the rest for the `inner` part of a window, if any of it is specimen."""
+        volume = replace(open_copy(self.folder), spacing=self.spacing)
+        tile, marks = specimen_tile(volume, window, self.exterior)
+        if not tile.mask[inner].any():
+            return marks, None, None
+        model, rng = self.calibrated.model, np.random.default_rng([self.seed, *(span.start for span in window)])
+        seen, rival_maps = self.calibrated.observe(tile, rng)
+        del tile
+        if not seen.mask[inner].any():
+            return {**marks, **seen.marks}, None, None
+        options = replace(self.options, chains=self.options.chains or _CHAINS)
+        # One length for all: a chain that drifts would otherwise drift further in some blocks than in their neighbours.
         with Workers(self.threads) as workers:
-            start = Survey.of([scan], self.spacing, rng).rough_labels(fitted.model, workers)
-            summary = sample_labels([scan], fitted.model, start, options, rng, workers)
-        scan, chances = scan.crop(inner), np.ascontiguousarray(summary.probabilities.pop()[:, *inner])
-        draws = label_table(fitted)[summary.draws.pop()[:, *inner]]
-        # The chains count the margin too, so their fractions are moved to the core's mean.
-        shares = summary.fractions - summary.fractions.mean((0, 1)) + chances.sum((1, 2, 3), float) / scan.mask.sum()
-        probabilities, labels = by_phase(fitted, chances, scan.mask)
-        fractions = fraction_estimate(fitted, (shares @ membership(fitted).T)[:, :, 0], probabilities, scan)
+            (sample,) = sample_labels([seen], len(model.evidence.owners), options, rng, workers, fixed_length=True)
+        return {**marks, **seen.marks}, seen, Outcome.of(model, seen, sample, rival_maps, inner)
 
-        ngff.open_array(self.folder.stores.labels / "0", "r+")[0, *core] = labels
-        ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = probabilities
+    def _record(self, core: Window) -> dict[str, np.ndarray]:
+        inner = relative(core, window := self.around(core))
+        marks, _, outcome = self.sample(window, inner)
+        counts = {code: np.array(np.count_nonzero(marked[inner])) for code, marked in marks.items()}
+        if outcome is None:
+            return counts
+        ngff.open_array(self.folder.stores.labels / "0", "r+")[0, *core] = outcome.labels
+        ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = outcome.probabilities
         ensemble = Ensemble(
-            labels=labels,
-            probabilities=probabilities,
-            draws=draws,
-            fractions=fractions,
-            values=fitted.labels,
+            labels=outcome.labels,
+            probabilities=outcome.probabilities,
+            draws=outcome.draws,
+            fractions=outcome.fractions,
+            values=self.calibrated.model.labels,
             spacing=self.spacing or (1.0,) * 3,
-            rehearse=lambda: shared.rehearsals,
+            rehearse=lambda: self.rehearsals,
         )
-        counts["settled"] = np.array(scan.mask.sum() * summary.convergence.converged)
-        trace = summary.trace._replace(sizes=shares * scan.mask.sum())
-        return counts | totals.of_block(ensemble, trace, core, self.shape)
+        used, shares = np.count_nonzero(outcome.labels), np.array([reading.fractions for reading in outcome.readings])
+        counts |= {"wrong": np.array(outcome.wrong_pixels), "traces": used * outcome.traces, "readings": used * shares}
+        return counts | totals.of_block(ensemble, core, self.shape)

@@ -38,11 +38,6 @@ class Blocking:
         """The side of the stored chunks. No two blocks write to one."""
         return min(self.side, 64)
 
-    @property
-    def sampled(self) -> int:
-        """How many voxels there is room to learn from."""
-        return max(self.room // self.cost, _FEWEST_SAMPLED)
-
     def at_once(self, voxels: int, threads: int) -> int:
         """How many blocks of so many voxels may be in work together."""
         return max(1, min(threads, self.room // (voxels * self.cost * _BLOCK_COPIES)))

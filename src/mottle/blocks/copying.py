@@ -4,8 +4,7 @@ Blocks then read cheaply from any format, and a cluster's workers need to see on
 """
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,29 +16,25 @@ from mottle.core.image import Image
 from mottle.core.progress import Progress
 from mottle.core.records import Notice
 from mottle.io.lazy import LazyArray, Window, pieces, sides, tiling
+from mottle.pipeline.survey import Overview, overview_places
 
-_OUTLINE_SIDE = 128
 _COPIES_OF_A_PIECE = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Overview:
-    """`outline` is the volume at `places`, an index array for each axis. `anchors` has a usable voxel of each chunk."""
-
+class Copy(NamedTuple):
     digest: str
-    outline: Image
-    places: tuple[np.ndarray, ...]
-    anchors: np.ndarray
+    overview: Overview
     notices: tuple[Notice, ...]
 
 
-def copy_volume(image: Image, folder: RunFolder, blocking: Blocking, progress: Progress) -> Overview:
+def copy_volume(image: Image, folder: RunFolder, blocking: Blocking, progress: Progress) -> Copy:
     dtype = {"b1": np.dtype(np.uint8), "f16": np.dtype(float)}.get(image.data.dtype.str[1:], image.data.dtype)
     dtype, chunk, shape = dtype.newbyteorder("="), blocking.chunk, image.shape
     values = ngff.create_pyramid(folder.stores.segmented, image.channel_count, shape, dtype, chunk)
     usable = ngff.create_array(folder.usable, 1, shape, bool, chunk, fill=1)
-    places = tuple(np.linspace(0, size - 1, min(size, _OUTLINE_SIDE)).round().astype(int) for size in shape)
-    outline = np.zeros((image.channel_count, *map(len, places)), dtype), np.zeros(tuple(map(len, places)), bool)
+    grids = overview_places(shape)
+    sizes = [tuple(map(len, places)) for places in grids]
+    samples = [Image(np.zeros((image.channel_count, *size), dtype), 0, np.zeros(size, bool)) for size in sizes]
     digests, anchors, missing = [], [], 0
     windows = pieces(image, blocking.room // _COPIES_OF_A_PIECE, chunk)
     for done, window in enumerate(windows):
@@ -47,22 +42,25 @@ def copy_volume(image: Image, folder: RunFolder, blocking: Blocking, progress: P
         part, mask, not_finite = _read(image, window, dtype)
         values[:, *window], usable[0, *window], missing = part, mask, missing + not_finite
         corner = np.array([span.start for span in window])
-        for own in tiling(sides(window), (chunk,) * 3):
-            start = corner + [span.start for span in own]
-            digests.append((start.tolist(), hashlib.sha256(part[:, *own].tobytes() + mask[own].tobytes()).hexdigest()))
-            if mask[own].any():
-                anchors.append((start + np.unravel_index(mask[own].argmax(), sides(own))).tolist())
-        inside = [np.flatnonzero((at >= w.start) & (at < w.stop)) for at, w in zip(places, window, strict=True)]
-        picked = np.ix_(*(at[own] - start for at, own, start in zip(places, inside, corner, strict=True)))
-        for target, source in zip((*outline[0], outline[1]), (*part, mask), strict=True):
-            target[np.ix_(*inside)] = source[picked]
+        for cube in tiling(sides(window), (chunk,) * 3):
+            start = corner + [span.start for span in cube]
+            digests.append(
+                (start.tolist(), hashlib.sha256(part[:, *cube].tobytes() + mask[cube].tobytes()).hexdigest())
+            )
+            if mask[cube].any():
+                anchors.append((start + np.unravel_index(mask[cube].argmax(), sides(cube))).tolist())
+        for places, sample in zip(grids, samples, strict=True):
+            inside = [np.flatnonzero((at >= w.start) & (at < w.stop)) for at, w in zip(places, window, strict=True)]
+            picked = np.ix_(*(at[kept] - start for at, kept, start in zip(places, inside, corner, strict=True)))
+            for target, source in zip((*sample.data, np.asarray(sample.mask)), (*part, mask), strict=True):
+                target[np.ix_(*inside)] = source[picked]
     if not anchors:
         raise InputError(
             "Every pixel of the image is NaN or infinite." if missing else "The mask leaves no pixel to segment."
         )
     notices = (Notice("not-finite", f"{missing} pixels are NaN or infinite; they have label 0."),) if missing else ()
     digest = hashlib.sha256(repr((dtype.str, shape, sorted(digests))).encode()).hexdigest()
-    return Overview(digest, Image(outline[0], 0, outline[1]), places, np.array(sorted(anchors)), notices)
+    return Copy(digest, Overview(samples[0], grids[0], np.array(sorted(anchors)), samples[1]), notices)
 
 
 def open_copy(folder: RunFolder) -> Image:

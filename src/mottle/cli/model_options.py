@@ -23,10 +23,14 @@ class Handling:
         None
     )
     padding: Annotated[bool, Option(help="Leave out a border of one exact value.")] = True
+    surroundings: Annotated[bool, Option(help="Leave out the air or resin round a porous specimen.")] = True
     clipping: Annotated[bool, Option(help="Take values piled up at an end of the range as bounds.")] = True
-    outliers: Annotated[bool, Option(help="Ignore isolated wild pixels.")] = True
+    outliers: Annotated[bool, Option(help="Mend hot pixels, and leave out lettering and other stray matter.")] = True
     chains: Annotated[int | None, Option(metavar="N", help="How many chains.  [default: by size]")] = None
     sweeps: Annotated[int | None, Option(metavar="N", help="The most sweeps a chain.  [default: by size]")] = None
+    reading: Annotated[
+        int | None, Option(metavar="N", help="Which of the rival readings is meant.  [default: the best]")
+    ] = None
 
     def options(self) -> "Options":
         given = asdict(self)

@@ -55,6 +55,11 @@ class Image:
         return tuple(shape)
 
     @property
+    def steps(self) -> tuple[float, ...]:
+        """The `spacing`, or else 1 for each axis."""
+        return self.spacing or (1.0,) * len(self.shape)
+
+    @property
     def channel_count(self) -> int:
         """How many channels there are. Like `shape`, this reads no pixels."""
         return 1 if self.channel_axis is None else self.data.shape[self.channel_axis]

@@ -21,6 +21,10 @@ NOTICES = (
         "are. They have label 0.",
     ),
     Notice(
+        "extreme-pixels",
+        "{count} pixels ({share}) are much brighter or darker than every phase, and were counted with the nearest.",
+    ),
+    Notice(
         "extra-phase",
         "{count} pixels ({share}) are far brighter or darker than every phase, and were counted with the nearest. "
         "If they are a phase of their own, ask for one more.",

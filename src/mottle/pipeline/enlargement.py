@@ -1,7 +1,6 @@
 """An image enlarged by repeating its pixels. It holds no more than the original, which is what is segmented."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -39,16 +38,21 @@ class Enlargement:
         factors = " × ".join(f"{factor:.3g}" for factor in self.factors)
         return Notice("enlarged", f"The image repeats its pixels {factors} times, so its original was segmented.")
 
+    def original(self, maps: np.ndarray, combine: np.ufunc | None = None) -> np.ndarray:
+        """Maps of the image, (..., *shape), at the original's size: the first pixel of each block, or all combined."""
+        for axis, lines in enumerate(self.sources, -len(self.sources)):
+            firsts = np.flatnonzero(np.diff(lines, prepend=-1))
+            maps = maps.take(firsts, axis) if combine is None else combine.reduceat(maps, firsts, axis)
+        return maps
+
     def reduced(self, tile: Tile) -> Tile:
-        image, starts = tile.image, [np.flatnonzero(np.diff(lines, prepend=-1)) for lines in self.sources]
-        firsts: Any = np.s_[:, *np.ix_(*starts)]
-        mask, painted = tile.mask, tile.painted
-        for axis, at in enumerate(starts):
-            mask = np.logical_or.reduceat(mask, at, axis)
-            painted = None if painted is None else np.maximum.reduceat(painted, at, axis)
-        spacing = tuple((self.factors * (image.spacing or 1)).tolist())
-        image = replace(image, data=image.channels[firsts], channel_axis=0, mask=mask, spacing=spacing)
-        return Tile.whole(image, painted, None if tile.prior_map is None else tile.prior_map[firsts])
+        spacing = tuple((self.factors * (tile.image.spacing or 1)).tolist())
+        data, mask = self.original(tile.image.channels), self.original(tile.mask, np.logical_or)
+        painted = None if tile.painted is None else self.original(tile.painted, np.maximum)
+        prior_map = None if tile.prior_map is None else self.original(tile.prior_map)
+        return Tile.whole(
+            replace(tile.image, data=data, channel_axis=0, mask=mask, spacing=spacing), painted, prior_map
+        )
 
     def repeated(self, maps: np.ndarray) -> np.ndarray:
         """Maps of the original, (..., *shape), at the size of the image."""

@@ -25,6 +25,7 @@ class Outcome:
     fractions: Estimate
     traces: np.ndarray  # the fractions, (chain, draw, row)
     readings: tuple[Reading, ...]
+    wrong_pixels: float  # how many labels the probabilities expect to be wrong, if this reading is the one meant
 
     @classmethod
     def of(
@@ -48,6 +49,7 @@ class Outcome:
             )
             for rival, labels in zip(model.rivals, rival_maps, strict=True)
         ]
+        wrong = pixels - sum(slab.max(0).sum(dtype=float) for slab in np.array_split(probabilities, 16, axis=1))
         mix_in(probabilities, model.labels, rivals)
         labels = np.array(model.labels, np.uint8)[most_probable(probabilities)] * mask
         # Even the surest map may have a pixel wrong, unless the image has no noise and so needs no prior.
@@ -55,14 +57,10 @@ class Outcome:
         draws, table = sample.draws[:, *core], label_table(model, model.evidence)
         for draw in draws:
             draw[...] = table[draw]
-        best = Reading(1 - sum(rival.weight for rival in rivals), value, labels)
-        return cls(labels, probabilities, draws, fraction_interval(value, sd, rivals), traces, (best, *rivals))
-
-    @property
-    def wrong_pixels(self) -> float:
-        """How many labels the probabilities expect to be wrong."""
-        slabs = np.array_split(self.probabilities, 16, axis=1)
-        return float(np.count_nonzero(self.labels) - sum(slab.max(0).sum(dtype=float) for slab in slabs))
+        best = Reading(1.0 - sum(rival.weight for rival in rivals), value, labels)
+        return cls(
+            labels, probabilities, draws, fraction_interval(value, sd, rivals), traces, (best, *rivals), float(wrong)
+        )
 
 
 def label_table(model: Model, evidence: Evidence) -> np.ndarray:

@@ -49,6 +49,9 @@ class Padding:
         noisy = equal_neighbours(channels, rest) < 0.8
         return cls(value, found, overview.places, bool(share > 0.995)) if simple and noisy else None
 
+    def in_overview(self, overview: Overview) -> np.ndarray:
+        return self.found
+
     def within(self, volume: Image, window: Window) -> np.ndarray:
         """Solid regions of the value that are joined to the overview's. A pore that is clipped to it is not."""
         if self.found.shape == volume.shape:

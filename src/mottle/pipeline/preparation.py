@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mottle.core.image import Image
-from mottle.core.lattice import equal_neighbours
+from mottle.core.lattice import Window, equal_neighbours
 from mottle.evidence.marks import mark_notices
 from mottle.evidence.options import Options
 from mottle.evidence.protocol import Survey, Tile
@@ -43,6 +43,26 @@ def prepare(
     if exterior or enlargement:
         overview = Overview.of(tile.image)
     return Prepared(image, tile, survey_of(overview, tile.part, tile.extent, tile.painted), enlargement)
+
+
+def specimen_tile(volume: Image, window: Window, exterior: Exterior | None) -> tuple[Tile, dict[str, np.ndarray]]:
+    """A window of a lazy volume, in memory and with its exterior masked; and where that is, by its code."""
+    tile = Tile.whole(volume).part(window)
+    if exterior is None:
+        return tile, {}
+    outside = exterior.within(volume, window) & tile.mask
+    return replace(tile, image=replace(tile.image, mask=tile.mask & ~outside)), {exterior.code: outside}
+
+
+def survey_volume(volume: Image, overview: Overview, options: Options) -> tuple[Exterior | None, Survey]:
+    """What `prepare` finds, for a lazy volume of which only an overview is in memory."""
+    if (exterior := find_exterior(overview, options)) is not None:
+        inside = replace(overview.image, mask=overview.image.mask & ~exterior.in_overview(overview))
+        columns = overview.columns and replace(
+            overview.columns, mask=overview.columns.mask & overview.at_columns(np.asarray(inside.mask))
+        )
+        overview = replace(overview, image=inside, columns=columns)
+    return exterior, survey_of(overview, lambda window: specimen_tile(volume, window, exterior)[0], volume.shape)
 
 
 def find_exterior(overview: Overview, options: Options) -> Exterior | None:

@@ -17,6 +17,7 @@ from mottle.uncertainty.monte_carlo import error_share
 
 _SWEEPS_A_STEP = 12
 _STEPS_A_REFRESH = 4
+_FEWEST_DRAWS = 96
 # An interval's half-width is never under about this share of the pixels on which two chains disagree.
 _LEAST_HALF_WIDTH = 0.1
 
@@ -37,11 +38,12 @@ def sample_labels(
     rng: np.random.Generator,
     workers: Workers,
     progress: Progress = silent,
+    fixed_length: bool = False,
 ) -> list[Sample]:
     """Chains that are each annealed from the start, so that they settle into different shapes, then run."""
     posterior, starts = Posterior(observations, classes), [seen.start for seen in observations]
     sites = sum(np.count_nonzero(seen.mask) for seen in observations)
-    count, draws = (8, 144) if sites <= 2**17 else (4, 96) if sites <= 2**20 else (2, 96)
+    count, draws = (8, 144) if sites <= 2**17 else (4 if sites <= 2**20 else 2, _FEWEST_DRAWS)
     # Log weights alone leave each label a short memory; it is shared pixels that make a chain slow.
     pace = 1 if observations[0].signal else 3
     sweeps_a_step, draws = _SWEEPS_A_STEP // pace, draws // pace
@@ -63,6 +65,8 @@ def sample_labels(
         )
 
     cap = options.sweeps or 9 * draws // 4
+    if fixed_length:
+        cap = draws = options.sweeps or _FEWEST_DRAWS // pace
     plan = Plan(ANNEALING_STEPS * sweeps_a_step, min(draws, cap), cap, move, sweeps_a_step, 8 if sites <= 2**22 else 4)
     summary = run(chains, plan, workers, progress, judge)
     chains.clear()

@@ -38,6 +38,14 @@ class Overview:
         anchors = np.transpose(sample_pixels(np.asarray(image.mask), _CANDIDATES, np.random.default_rng(0)))
         return cls(_at(image, places), places, anchors, _at(image, across) if len(places) == 3 else None)
 
+    def at_columns(self, values: np.ndarray) -> np.ndarray:
+        """A map on the overview's places, at the nearest to those of its columns."""
+        across = overview_places([places[-1] + 1 for places in self.places])[1]
+        nearest = (
+            np.interp(at, places, range(len(places))).round() for at, places in zip(across, self.places, strict=True)
+        )
+        return values[np.ix_(*(index.astype(int) for index in nearest))]
+
 
 def overview_places(shape: Sequence[int]) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
     """The places of an overview, and those of its columns."""

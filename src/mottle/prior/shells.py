@@ -11,6 +11,8 @@ from mottle.core.lattice import Shell, nearest_neighbours, neighbour_shells, rel
 from mottle.prior.pseudolikelihood import prior_of_shapes
 
 _REACH = {2: 10, 3: 6}  # the squared distance of the farthest neighbours
+_MOST_REFUND = 0.77  # of what the positive weights charge for a border, by the negative ones
+_MOST_SPECKLE, _RARE = 0.02, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,33 @@ class Prior:
 
     def with_weights(self, weights: np.ndarray) -> "Prior":
         return replace(self, weights=weights)
+
+    @property
+    def unit_tension(self) -> np.ndarray:
+        """Equal weights that charge a flat border about what a nearest-neighbour weight of 1 does."""
+        return np.full(len(self.shells), len(self.shells[0][0]) / self._lengths.sum())
+
+    def regularised(self, rarest: float) -> "Prior":
+        """Held to where borders cannot meander, and lone pixels add little to a class whose share is `rarest`.
+
+        Neither costs a prediction much, so no test of prediction would see to them.
+        """
+        charges = self.weights * self._lengths
+        limit = _MOST_REFUND * charges[charges > 0].sum() / max(-charges[charges < 0].sum(), 1e-9)
+        held = self.with_weights(np.where(charges < 0, min(limit, 1), 1) * self.weights)
+        needed = -np.log(_MOST_SPECKLE * max(rarest, 1e-5)) * (rarest < _RARE)
+        return held.with_weights(held.weights * np.clip(needed / max(held.lone_cost, 1e-9), 1, 1.8))
+
+    def blended(self, other: "Prior", share: float) -> "Prior":
+        """With a `share` of the other's weights, and the rest of its own."""
+        weights = dict(zip(self.shells, (1 - share) * self.weights, strict=True)) if share < 1 else {}
+        for shell, weight in zip(other.shells, share * other.weights, strict=True) if share else ():
+            weights[shell] = weights.get(shell, 0) + weight
+        return Prior(tuple(weights), np.array([*weights.values()]))
+
+    @property
+    def _lengths(self) -> np.ndarray:
+        return np.array([np.linalg.norm(shell, axis=1).sum() for shell in self.shells])
 
 
 @lru_cache

@@ -65,7 +65,7 @@ class AuditPage:
                     "name": (axis_letters(ndim)[across] + axis_letters(ndim)[down]).upper(),
                     "picture": data_address(Image.fromarray(self._views(point.image).shown(channels)), "png"),
                     "centre": [point.position[axis] - window[axis].start for axis in (across, down)],
-                    "stretch": result.subject.spacing[down] / result.subject.spacing[across],
+                    "stretch": result.image.steps[down] / result.image.steps[across],
                 }
             )
         return planes

@@ -49,7 +49,7 @@ def middle(views: Views) -> tuple[int, int]:
 
 def plane_size(views: Views, axis: int) -> tuple[float, float]:
     """The height and width of a slice, in the spacing's unit."""
-    shape, spacing = views.result.labels.shape, views.result.subject.spacing
+    shape, spacing = views.result.labels.shape, views.result.image.steps
     height, width = (shape[other] * spacing[other] for other in plane_axes(len(shape), axis))
     return height, width
 
@@ -95,7 +95,7 @@ def _axes(shape: tuple[int, ...]) -> list[int]:
 
 
 def _stack(views: Views, axis: int, indices: list[int], step: int, label_step: int, lossless: bool) -> dict[str, Any]:
-    shape, spacing = views.result.labels.shape, views.result.subject.spacing
+    shape, spacing = views.result.labels.shape, views.result.image.steps
     letters, (down, across) = axis_letters(len(shape)), plane_axes(len(shape), axis)
     slices = []
     for index in indices:

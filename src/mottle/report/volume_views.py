@@ -54,5 +54,5 @@ class VolumeViews(Views):
     def _part(self, level: int, window: Window) -> Result:
         """The maps within a window of one level, in memory."""
         data, labels, probabilities = (array[:, *window] for array in self._volume.level(level))
-        image = Image(data, 0, spacing=tuple(2**level * step for step in self.result.subject.spacing))
+        image = Image(data, 0, spacing=tuple(2**level * step for step in self.result.image.steps))
         return replace(self.result, image=image, labels=labels[0], probabilities=probabilities, volume=None)

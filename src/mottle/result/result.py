@@ -38,6 +38,7 @@ from mottle.measure.metrics.two_point import TWO_POINT
 from mottle.measure.particle_table import particle_map, particle_table
 from mottle.measure.rehearsal import Rehearsal
 from mottle.measure.subject import Subject, Totals
+from mottle.pipeline.enlargement import Enlargement
 from mottle.result.moments import moment
 
 if TYPE_CHECKING:
@@ -149,14 +150,26 @@ class Result:
         shared: dict[str, Any] = {
             "values": tuple(phase.label for phase in self.phases),
             "fractions": self.fractions,
-            "spacing": self.image.spacing or (1.0,) * self.labels.ndim,
+            "spacing": self.image.steps,
             "unit": self.image.length_unit,
             "rehearse": self.rehearse,
         }
         if self.volume is not None:
             return Totals(sums=self.volume.sums, **shared)
-        shared |= {"channels": self.image.channels, "phases": self.phases}
-        return Ensemble(labels=self.labels, probabilities=self.probabilities, draws=self.draws, **shared)
+        maps: dict[str, Any] = {"labels": self.labels, "probabilities": self.probabilities, "draws": self.draws}
+        maps["channels"] = self.image.channels
+        if enlargement := self._enlargement:  # its steps would count as interface, and its specks as particles
+            maps = {name: enlargement.original(values) for name, values in maps.items()}
+            shared["spacing"] = tuple((enlargement.factors * shared["spacing"]).tolist())
+        return Ensemble(phases=self.phases, **maps, **shared)
+
+    def full_size(self, measured: np.ndarray) -> np.ndarray:
+        """A map that was made of `subject`, at the size of the image."""
+        return self._enlargement.repeated(measured) if self._enlargement else measured
+
+    @cached_property
+    def _enlargement(self) -> Enlargement | None:
+        return Enlargement.find(self.image) if any(notice.code == "enlarged" for notice in self.warnings) else None
 
     def with_measurements(self, measurements: registry.Choice) -> "Result":
         """This result with another choice of what `save`, `to_pandas`, `mottle.pool` and `mottle.compare` measure.
@@ -246,7 +259,7 @@ class Result:
 
     def particle_map(self, split: bool = False) -> np.ndarray:
         """Each pixel's "number" in `particle_table`; 0 for specks and outside the mask."""
-        return particle_map(in_memory(self.subject, "A map of particles"), bool(split))
+        return self.full_size(particle_map(in_memory(self.subject, "A map of particles"), bool(split)))
 
     @property
     def aspect_ratio(self) -> Estimate:
@@ -265,7 +278,7 @@ class Result:
 
     def thickness_map(self) -> np.ndarray:
         """The diameter of the largest ball that holds each pixel and lies within its phase; NaN outside the mask."""
-        return thickness_map(in_memory(self.subject, "A map of thickness"))
+        return self.full_size(thickness_map(in_memory(self.subject, "A map of thickness")))
 
     def tortuosity(self, label: int, axis: int = 0) -> Estimate:
         """The tortuosity factor of a phase along `axis`: its share over its relative diffusivity.
@@ -356,7 +369,9 @@ class Result:
         """Write each posterior draw as a label image of its own, and return the paths."""
         from mottle.saving.draws import export_draws
 
-        return export_draws(in_memory(self.subject, "Exporting draws").draws, self.image, Path(folder), overwrite)
+        return export_draws(
+            self.full_size(in_memory(self.subject, "Exporting draws").draws), self.image, Path(folder), overwrite
+        )
 
     def export_mesh(
         self, path: str | PathLike[str], label: int, *, draw: int | None = None, overwrite: bool = False

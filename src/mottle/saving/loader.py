@@ -25,6 +25,7 @@ from mottle.measure.measurement import under
 from mottle.measure.registry import MEASUREMENTS
 from mottle.measure.rehearsal import Rehearsal
 from mottle.pipeline.model import FORMAT as MODEL_FORMAT
+from mottle.pipeline.model import Model
 from mottle.result import Result
 from mottle.saving.audits import attach_audits
 from mottle.saving.summary import ImageRecord, SummaryRecord
@@ -49,8 +50,7 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
     recover(folder)
     if not (folder / SEAL).is_file():
         raise InputError(f"{folder} holds no saved result: it has no {SEAL}.")
-    summary, model = read_json(folder / SEAL), read_json(folder / "model.json", MODEL_FORMAT)
-    del model["format"]
+    summary, model = read_json(folder / SEAL), Model.from_mapping(read_json(folder / "model.json", MODEL_FORMAT))
     with refusing(folder, "saved result"):
         records = msgspec.convert(summary, SummaryRecord).images
         if not (chosen := [record for record in records if name in (None, record.name)]):

@@ -37,7 +37,7 @@ class ImageFiles:
         names = file_names(result.image, result.whole, maps, measurements)
         for name, measurement in MEASUREMENTS.items():
             if measurement.map and name in names:
-                measured[name] = measurement.map(in_memory(subject, "A map"))
+                measured[name] = result.full_size(measurement.map(in_memory(subject, "A map")))
             if measurement.table and name in measurements:
                 tables[f"{name}_table"] = measurement.table(subject)
         if "meshes" in maps and result.whole and subject.ndim == 3:
@@ -54,7 +54,7 @@ class ImageFiles:
             elif kind == "draws":
                 write_label_stack(path, result.draws, result.image)
             elif kind.startswith("mesh_"):
-                inside = result.labels == int(kind.removeprefix("mesh_"))
+                inside = in_memory(result.subject, "A mesh").labels == int(kind.removeprefix("mesh_"))
                 write_mesh(path, inside, result.subject.spacing, result.subject.unit)
             elif table := self.tables.get(kind):
                 write_csv(path, list(table), zip(*(column.tolist() for column in table.values()), strict=True))

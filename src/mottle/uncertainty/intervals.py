@@ -8,7 +8,7 @@ from mottle.core.records import Estimate, Reading
 
 # Of Student's t with 6 degrees of freedom, which the errors on generated images follow.
 QUANTILE = 2.45
-_TAIL = 0.1  # a rival that is less likely than this is reached only part of the way
+_TAIL = 0.2  # a rival that is less likely than this is reached only part of the way
 
 
 def pixels_in_doubt(probabilities: np.ndarray) -> np.ndarray:

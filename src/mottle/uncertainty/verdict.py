@@ -43,8 +43,8 @@ def rival_notices(readings: Sequence[Reading], names: Sequence[str]) -> Iterator
     rival, row = rivals[n], int(gaps[n].argmax())
     message = (
         f"The image can be read in more than one way: {names[row]} is {best.fractions[row]:.1%} in the best reading, "
-        f"and {rival.fractions[row]:.1%} in reading {n + 2}, whose chance is {rival.weight:.0%}. The interval covers "
-        "both. A stroke of paint on each phase would settle it, or choose a reading."
+        f"and {rival.fractions[row]:.1%} in reading {n + 2}, whose chance is {rival.weight:.0%}. The interval "
+        "allows for it. A stroke of paint on each phase would settle it, or choose a reading."
     )
     if rival.weight > _CLOSE_RIVAL and gaps[n].max() > _LARGE_DIFFERENCE:
         yield Notice("ambiguous", message)

@@ -1,0 +1,246 @@
+"""Fit `mottle.evidence.grey.constants` to generated images, and rewrite that file. No real image is used.
+
+    python -m benchmarks.fits.grey [mean_field] [smoothing] [reading] [trust] [doubt]
+
+Each stage rests on those before it. All five take about half an hour on two cores.
+"""
+
+import re
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache, partial
+from itertools import product
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from scipy import optimize, special, stats
+
+from benchmarks.support.micrographs import IGNORED, draw
+from mottle import Options
+from mottle.core.units import Units
+from mottle.core.validation import as_image
+from mottle.engine import Workers
+from mottle.evidence.grey import constants, fit, smoothing, trust
+from mottle.evidence.grey.detector import Detector
+from mottle.evidence.grey.fit import Fitter
+from mottle.evidence.grey.readings import Candidate
+from mottle.evidence.guidance import check_guidance
+from mottle.pipeline.grey import grey_model
+from mottle.pipeline.outcome import Outcome
+from mottle.pipeline.preparation import prepare
+from mottle.pipeline.run import CalibratedModel
+from mottle.pipeline.sampler import sample_labels
+from mottle.uncertainty.intervals import QUANTILE
+
+OPTIONS = Options(surroundings=False, chains=2)
+FLOOR = 0.01  # added to an error before its logarithm is taken, so that perfect maps do not dominate
+WORKERS = 2
+
+
+def cases(flawed, ideal, first=0):
+    return [(first + n, True) for n in range(flawed)] + [(first + n, False) for n in range(ideal)]
+
+
+@cache
+def prepared(case):
+    micrograph = draw(*case)
+    image = as_image(micrograph.image)
+    return micrograph, prepare(image, OPTIONS), check_guidance([image], len(micrograph.fractions), *[None] * 4)
+
+
+def read(case):
+    _, image, guidance = prepared(case)
+    fitter = Fitter(guidance, OPTIONS, None, np.random.default_rng(0), Workers())
+    units, variances, views = fitter.views([image.survey])
+    return fitter.read(views, variances, units)[1:3]
+
+
+def error_of(case, levels, labels):
+    """Of labels of the whole image, with the classes put in rising order."""
+    truth, ranks = prepared(case)[0].truth, np.full(256, IGNORED)
+    ranks[np.argsort(levels[:, 0])] = range(len(levels))
+    return float(np.mean((ranks[labels[0]] != truth)[truth != IGNORED]))
+
+
+def reading_error(case, reading):
+    return error_of(case, reading.look.plateaus, reading.labels)
+
+
+@cache
+def best_start(case):
+    selector, readings = read(case)
+    return selector, min(readings, key=partial(reading_error, case)).start
+
+
+def mean_field_loss(tuning, case):
+    selector, start = best_start(case)
+    constants.MEAN_FIELD = tuning
+    return np.log(FLOOR + reading_error(case, Candidate.of(start, selector.reliefs, selector.noise, False)))
+
+
+def smoothing_row(case):
+    """The clarity of the image under each width, and the error of its best reading there."""
+    _, image, guidance = prepared(case)
+    scan = Detector.perfect(Units.of([image.image])).scan(image.tile)[0]
+    widths, clarities = smoothing.clarities([scan], np.ones(scan.mask.ndim), 0, np.random.default_rng(0))
+    errors = []
+    for width in widths:
+        with mock.patch.object(fit, "choose_smoothing", return_value=(width**2,) * scan.mask.ndim):
+            errors.append(min(reading_error(case, reading) for reading in read(case)[1]))
+    return clarities, guidance.phases, np.log(FLOOR + np.array(errors))
+
+
+def fit_smoothing(rows):
+    def loss(tuning):
+        constants.SMOOTHING = tuning
+        return np.mean([errors[smoothing.narrowest_clear(clarities, phases)] for clarities, phases, errors in rows])
+
+    return min(product(np.arange(1.5, 4, 0.1), np.arange(0.025, 0.4, 0.025)), key=loss)
+
+
+def pattern_search(loss, tuning, some, factors):
+    """Each constant in turn is scaled up or down while that helps. Every worker keeps its own share of the images."""
+    pools = [ProcessPoolExecutor(1) for _ in range(WORKERS)]
+
+    def mean_loss(tried):
+        futures = [pools[n % WORKERS].submit(loss, tried, case) for n, case in enumerate(some)]
+        return np.mean([future.result() for future in futures])
+
+    lowest = mean_loss(tuning)
+    for factor in factors:
+        for name in tuning._fields:
+            for sign in 1, -1:
+                start = tuning
+                while True:
+                    value = getattr(tuning, name)
+                    value = value + sign * np.log(factor) if name in ("asymmetry", "share") else value * factor**sign
+                    tried = tuning._replace(**{name: float(f"{value:.2g}")})
+                    if (found := mean_loss(tried)) > lowest - 0.002:
+                        break
+                    tuning, lowest = tried, found
+                    print(f"{lowest:.4f}", tuning, flush=True)
+                if tuning is not start:
+                    break
+    for pool in pools:
+        pool.shutdown()
+    return tuning
+
+
+def each(function, some):
+    with ProcessPoolExecutor(WORKERS) as pool:
+        return list(pool.map(function, some, chunksize=4))
+
+
+def reading_table(case):
+    readings = read(case)[1]
+    return np.array([reading.traits for reading in readings]), np.array([reading_error(case, r) for r in readings])
+
+
+def fit_reading(tables):
+    """A conditional logit, in which readings of about the least error share the credit."""
+    tables = [(traits, errors) for traits, errors in tables if errors.min() < 0.12]  # else none of them is right
+    tables = [(traits, special.softmax(-errors / (0.005 + 0.08 * errors.min()))) for traits, errors in tables]
+
+    def loss(weights):
+        return 0.1 * weights @ weights - sum(
+            credit @ special.log_softmax(traits @ weights) for traits, credit in tables
+        )
+
+    return optimize.minimize(loss, np.zeros(tables[0][0].shape[1])).x
+
+
+def trust_row(case):
+    """The traits, and the errors of the instrument's labels and of the mean field's."""
+    constants.TRUST = np.eye(len(constants.TRUST))[0]
+    selector, readings = read(case)
+    trial = selector.race([min(readings, key=partial(reading_error, case))])[0][1]
+    traits, trial = trust.traits(trial.fit, trial.labels, np.random.default_rng(0)), trial.improved(4)
+    instrument = error_of(case, trial.fit.instrument.levels, trial.fit.labels)
+    return traits, instrument, error_of(case, trial.reading.look.plateaus, trial.labels)
+
+
+def fit_trust(rows):
+    """A logistic regression on which is better, with each image weighted by how much that matters."""
+    traits, instrument, mean_field = map(np.array, zip(*rows, strict=True))
+    # Undoing the blur takes three times as long, and so must lower the error by a tenth to be worth it.
+    gains = np.log((mean_field + FLOOR / 3) / (instrument + FLOOR / 3)) - 0.1
+
+    def loss(weights):
+        return 0.002 * weights @ weights - np.abs(gains) @ special.log_expit(np.sign(gains) * (traits @ weights))
+
+    return optimize.minimize(loss, np.zeros(traits.shape[1])).x / 2  # trust spans odds from 1/e to e
+
+
+SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.1, 0.15, 0.2) for shift in (0.7, 1.2, 2)]
+
+
+def doubt_row(case):
+    """For each softness, the stated error and the sources of error; with the actual errors."""
+    micrograph, image, guidance = prepared(case)
+    model = replace(
+        grey_model([image.survey], image.image, guidance, OPTIONS, 0, Workers(), lambda *_: None), rivals=()
+    )
+    rng = np.random.default_rng(0)
+    seen, _ = CalibratedModel.of(model, image.survey, OPTIONS, 0).observe(image.tile, rng)
+    (sample,) = sample_labels([seen], len(model.evidence.owners), OPTIONS, rng, Workers())
+    outcome, rows = Outcome.of(model, replace(seen, doubt=None), sample, ()), []
+    known = seen.mask & (micrograph.truth != IGNORED)
+    for constants.SOFTNESS in SOFTNESSES:
+        probabilities = outcome.probabilities.copy()
+        sources = seen.doubt.sources(probabilities)
+        right = np.take_along_axis(probabilities[:, known], micrograph.truth[known][None], 0)
+        rows.append((-np.log(right + 0.01).mean(), 1 - probabilities.max(0)[known].mean(), sources))
+    misses = outcome.fractions.value - micrograph.fractions
+    return rows, outcome.traces.std((0, 1)), misses, micrograph.error(outcome.labels), micrograph.kind
+
+
+def fit_doubt(rows):
+    """The softness of least log loss; then weights by Student's likelihood, scaled until the intervals hold."""
+    rows = [row for row in rows if row[3] < 0.25]  # a wrong reading is for its rivals to cover
+    best = int(np.argmin(np.mean([[softened[0] for softened in row[0]] for row in rows], 0)))
+    sources = np.concatenate([row[0][best][2] for row in rows], 1)
+    spreads, misses = (np.concatenate([row[n] for row in rows]) for n in (1, 2))
+    kinds = np.concatenate([[row[4]] * len(row[2]) for row in rows])
+
+    def sds(weights):
+        return np.sqrt(spreads**2 + np.square(weights) @ np.square(sources) + 1e-8)
+
+    def loss(logs):
+        return -np.mean(stats.t.logpdf(misses, 6, scale=sds(np.exp(logs))))
+
+    weights = np.exp(optimize.minimize(loss, np.full(len(sources), -2.0)).x)
+    while min(np.mean((np.abs(misses) < QUANTILE * sds(weights))[kinds == kind]) for kind in set(kinds)) < 0.9:
+        weights *= 1.03
+    return SOFTNESSES[best], weights
+
+
+def rewrite(**values):
+    path = Path(constants.__file__)
+    text = path.read_text()
+    for name, value in values.items():
+        value = value if hasattr(value, "_fields") else tuple(float(f"{number:.3g}") for number in value)
+        setattr(constants, name, value)
+        text = re.sub(rf"^{name} = \w*\(.*?\)$", f"{name} = {value!r}", text, flags=re.MULTILINE | re.DOTALL, count=1)
+        print(name, "=", value, flush=True)
+    path.write_text(text)
+    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", path], check=True)
+
+
+STAGES = {
+    "mean_field": lambda: rewrite(
+        MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(160, 0), (1.5,))
+    ),
+    "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(90, 20, 500)))),
+    "reading": lambda: rewrite(READING=fit_reading(each(reading_table, cases(500, 100, 1000)))),
+    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(150, 200, 2000)))),
+    "doubt": lambda: rewrite(
+        **dict(zip(("SOFTNESS", "FRACTION_SD"), fit_doubt(each(doubt_row, cases(120, 240, 3000))), strict=True))
+    ),
+}
+
+if __name__ == "__main__":
+    for stage in sys.argv[1:] or STAGES:
+        STAGES[stage]()

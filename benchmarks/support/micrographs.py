@@ -1,0 +1,201 @@
+"""Generated images with the flaws of real ones: uneven phases, rims, relief, stray matter and shading."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from benchmarks.support import specimens as made
+
+IGNORED = 255
+
+
+@dataclass(frozen=True)
+class Micrograph:
+    """`truth` counts from 0 by rising grey, and is `IGNORED` under stray matter."""
+
+    image: np.ndarray
+    truth: np.ndarray
+    fractions: np.ndarray
+    kind: str
+
+    def error(self, labels):
+        return float(np.mean((labels != self.truth + 1)[self.truth != IGNORED]))
+
+
+def touching_discs(rng, shape, size):
+    """A packing of round particles, phase 1, with thin gaps between them."""
+    _, distance, _ = made._nearest(rng, shape, 4 * size, 2)
+    return ((distance[0] < rng.uniform(2.2, 3.5) * size) & (distance[1] - distance[0] > 0.15 * size)).astype(int)
+
+
+def films(rng, shape, size):
+    """Pores, a solid, and a thin film of a third phase on part of its surface."""
+    solid = made.foam(rng, shape, size, rng.uniform(0.3, 0.5))
+    film = (ndimage.distance_transform_edt(1 - solid) < 0.5 * size) & (made.wavy(rng, shape, 1.5 * size) > 0)
+    structure = np.where(solid, 1, 2 * film)
+    return np.array([0, 2, 1])[structure] if rng.random() < 0.5 else structure
+
+
+def _particles(rng, shape, size):
+    structure = made.spheres(rng, shape, size)
+    regions, count = ndimage.label(structure)
+    return np.append(False, rng.random(count) < rng.uniform(0.3, 1.2))[regions].astype(int)
+
+
+def _two_sizes(rng, shape, size):
+    return made.foam(rng, shape, 1.5 * size, rng.uniform(0.2, 0.5)) & made.foam(rng, shape, size / 2.5, 0.04)
+
+
+def _rock(rng, shape, size):
+    solid = made.foam(rng, shape, size, rng.uniform(0.08, 0.3))
+    structure = solid * (1 + made.foam(rng, shape, 1.3 * size, rng.choice([0.1, 0.2, 0.8, 0.95])))
+    return (
+        structure if rng.random() < 0.6 else np.where(made.foam(rng, shape, size, rng.uniform(0.9, 0.99)), 3, structure)
+    )
+
+
+STRUCTURES = {
+    "Rounded": lambda r, shape, size: made.blobs(r, shape, size, r.choice([2, 3, 3, 4, 8, 12])),
+    "Pores": lambda r, shape, size: made.foam(r, shape, size, r.uniform(0.05, 0.5)),
+    "Rare pores": lambda r, shape, size: made.foam(r, shape, size, 10 ** r.uniform(-2.3, -1.3)),
+    "Two sizes": _two_sizes,
+    "Rock": _rock,
+    "Polygons": lambda r, shape, size: made.polygons(r, shape, size, r.integers(2, 5)),
+    "Spheres": lambda r, shape, size: made.spheres(r, shape, size, r.integers(2, 4)),
+    "Particles": _particles,
+    "Touching discs": touching_discs,
+    "Cracks": made.cracks,
+    "Fibres": made.fibres,
+    "Films": films,
+}
+
+
+def ideal(rng, kind, shape):
+    """Even phases under a blur and noise. Feature size, blur, noise and shading are all drawn at random."""
+    blur, flat = rng.choice([0, 0, 0.5, 0.8, 1.2, 1.8]), len(shape) == 2
+    fine = 3 if flat and blur and shape[0] < 500 else 1
+    size = rng.uniform(3, 6 if flat else 4) * fine * max(blur, 1)
+    structure = _with_every_phase(rng, kind, tuple(fine * n for n in shape), size)
+    noise_kind = rng.choice(["white", "white", "grainy", "poisson", "ct" if flat else "white"])
+    most = 0.55 if noise_kind == "white" else 0.3
+    noise = rng.uniform(0.08, most) * (1 if kind == "Rare pores" or rng.random() < 0.85 else rng.uniform(1.5, 4))
+    found = made.picture(structure, rng, noise, fine=fine, blur=blur, kind=noise_kind, shading=rng.choice([0, 0, 0.12]))
+    return Micrograph(found.image, found.truth, found.fractions, kind)
+
+
+def flawed(rng, kind, shape):
+    """With a few flaws, each of a random strength. The truth is drawn a little off, as a person's outline is."""
+    blur = rng.choice([0.6, 0.8, 1, 1.5, 2.5, 3.5] if len(shape) == 2 else [0.6, 0.8, 1])
+    size = max(2.5 * 2 ** rng.uniform(0, 2.2 if len(shape) == 2 else 0.6), rng.uniform(1.6, 3) * blur)
+    truth = _with_every_phase(rng, kind, shape, size)
+    classes = truth.max() + 1
+    truth = classes - 1 - truth if rng.random() < 0.4 else truth
+    levels = np.cumsum(np.append(0, rng.uniform(0.7, 1.5, classes - 1)))
+    clean = levels[truth] + 0.04 * made.wavy(rng, shape, 2 * blur) * rng.uniform(0.3, 2)
+    for flaw in rng.choice(_FLAWS, rng.integers(1, 4), replace=False):
+        clean = clean + flaw(rng, truth, size)
+    image = ndimage.gaussian_filter(clean, blur)
+    if rng.random() < 0.3:
+        image = (image + 1.5) * (1 + rng.uniform(0.03, 0.2) * made.wavy(rng, shape, max(shape) / 3)) - 1.5
+    grain = rng.choice([0.3, 0.6, 0.9, blur])
+    noise = min(2 ** rng.uniform(-4.3, 0.3), 0.09 * size / max(grain, 0.5)) / (
+        1 + (kind in ("Rare pores", "Cracks", "Films"))
+    )
+    image = image + noise * made.wavy(rng, shape, grain)
+    lean = rng.normal(0, 0.12, classes) / max(blur, 1) ** 0.5
+    near = [ndimage.gaussian_filter(np.float32(truth == k), 1) + lean[k] for k in range(classes)]
+    drawn = np.argmax(near + 0.12 * np.array([made.wavy(rng, shape, 2) for _ in near]).clip(-2, 2), axis=0)
+    truth = (
+        drawn if np.bincount(drawn.ravel(), minlength=classes).min() > np.bincount(truth.ravel()).min() / 2 else truth
+    )
+    if rng.random() < 0.2:
+        window = tuple(
+            slice(at, at + rng.integers(3, n // 7))
+            for at, n in zip(rng.integers(np.multiply(shape, 0.8)), shape, strict=True)
+        )
+        image[window], truth[window] = levels[-1] * 2 ** rng.uniform(1.2, 6) + 4 * noise, IGNORED
+    known = truth[truth != IGNORED]
+    return Micrograph(image.astype(np.float32), truth, np.bincount(known, minlength=classes) / known.size, kind)
+
+
+def _with_every_phase(rng, kind, shape, size):
+    while True:
+        structure = STRUCTURES[kind](rng, shape, size)
+        if structure.max() and np.bincount(structure.ravel()).min() > 0.003 * structure.size:
+            return structure
+        size *= 0.9
+
+
+def _one_phase(rng, truth):
+    return truth == rng.integers(truth.max() + 1)
+
+
+def _rarer_end(truth):
+    """The darkest or the brightest phase, whichever there is less of, and the sign of a step toward the others."""
+    dark, bright = truth == 0, truth == truth.max()
+    return (dark, 1) if dark.sum() < bright.sum() else (bright, -1)
+
+
+def _grains(rng, truth, size):
+    count, _, nearest = made._nearest(rng, truth.shape, 4 * size)
+    return rng.uniform(0.05, 0.18) * rng.standard_normal(count)[nearest[0]] * _one_phase(rng, truth)
+
+
+def _depths(rng, truth, size):
+    """Each pore or particle has a contrast of its own, as when some are shallow."""
+    members, sign = _rarer_end(truth)
+    return sign * members * rng.uniform(0.1, 0.3) * made.wavy(rng, truth.shape, size).clip(-2.5, 2)
+
+
+def _patches(rng, truth, size):
+    return rng.uniform(0.05, 0.2) * made.wavy(rng, truth.shape, size * rng.uniform(0.7, 4))
+
+
+def _mottling(rng, truth, size):
+    spots = made.wavy(rng, truth.shape, rng.uniform(1, 3))
+    return rng.uniform(0.1, 0.35) * (spots if rng.random() < 0.5 else spots**3 / 4) * _one_phase(rng, truth)
+
+
+def _rims(rng, truth, size):
+    """Both sides of an edge overshoot, as after etching, or with phase contrast."""
+    steps = truth.astype(np.float32)
+    return rng.uniform(0.5, 3) / truth.max() * (steps - ndimage.gaussian_filter(steps, rng.uniform(1.5, max(size, 2))))
+
+
+def _glow(rng, truth, size):
+    depth = ndimage.distance_transform_edt(truth == truth.max())
+    return rng.uniform(0.4, 1.6) * (depth > 0) * np.exp(-depth / rng.uniform(1.5, 4))
+
+
+def _domes(rng, truth, size):
+    """Particles whose contrast grows with their thickness."""
+    members, sign = _rarer_end(truth)
+    depth = ndimage.distance_transform_edt(members)
+    return -sign * members * rng.uniform(0.4, 1.1) * (np.sqrt(depth / np.quantile(depth[members], 0.95)) - 0.7)
+
+
+def _relief(rng, truth, size):
+    width = rng.uniform(1, max(size / 2, 1.5))
+    slope = np.gradient(ndimage.gaussian_filter(truth / truth.max(), width), axis=rng.integers(truth.ndim))
+    return rng.uniform(0.6, 2) * width * slope
+
+
+def _streaks(rng, truth, size):
+    return rng.uniform(0.04, 0.14) * made.wavy(rng, truth.shape, rng.permutation([25] + [1.2] * (truth.ndim - 1)))
+
+
+def _dense_grains(rng, truth, size):
+    """Part of the brightest phase is a far brighter mineral."""
+    share = 10 ** rng.uniform(-2.5, -1.1) * min(1, 4 * np.mean(truth != truth.max()))
+    return rng.uniform(0.8, 2.5) * made.foam(rng, truth.shape, 2 * size, 1 - share) * (truth == truth.max())
+
+
+_FLAWS = [_grains, _depths, _patches, _mottling, _rims, _glow, _domes, _relief, _streaks, _dense_grains]
+
+
+def draw(seed, flaws):
+    """One of any kind, mostly of two phases, and now and then a volume."""
+    rng = np.random.default_rng([seed, int(flaws)])
+    shape = (44,) * 3 if rng.random() < 0.1 else (int(rng.choice([224, 288] if flaws else [128, 176])),) * 2
+    return (flawed if flaws else ideal)(rng, rng.choice(list(STRUCTURES)), shape)

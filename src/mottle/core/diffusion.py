@@ -1,0 +1,35 @@
+"""Smoothing that stops at edges: the fast global smoother of Min and others (2014), a weighted least squares."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mottle.kernels.diffusion import diffuse_lines
+
+_SHARES = 0.8, 0.2  # of the time, for each pass; a short last one removes the streaks that the first leaves
+
+
+class Diffusion:
+    """`conductances` has an array for each axis, which joins each pixel to the next, from 0 at an edge to 1."""
+
+    def __init__(self, conductances: Sequence[np.ndarray]) -> None:
+        self._links = []
+        for axis, links in enumerate(conductances):
+            links = links.astype(np.float32)
+            links[(slice(None),) * axis + (-1,)] = 0
+            self._links.append(links if axis < len(conductances) - 1 else links.swapaxes(-1, -2).copy())
+
+    def __call__(self, values: np.ndarray, reach: float) -> np.ndarray:
+        """Layers, (n, *shape), each spread over about `reach` pixels."""
+        values, last = values.astype(np.float32), len(self._links) - 1
+        for share in _SHARES:
+            for axis, links in enumerate(self._links):
+                # The last axis is turned, so that its lines too lie side by side in memory.
+                lines = values.swapaxes(-1, -2).copy() if axis == last else values
+                along = min(axis, last - 1)
+                shape = math.prod(links.shape[:along]), links.shape[along], -1
+                links = links.reshape(shape)
+                diffuse_lines(lines.reshape(len(lines), *links.shape), links, np.float32(share * reach**2 / 2))
+                values = lines.swapaxes(-1, -2).copy() if axis == last else lines
+        return values

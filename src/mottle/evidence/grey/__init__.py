@@ -1,0 +1,1 @@
+"""Phases that differ in grey level or colour."""

@@ -1,0 +1,69 @@
+"""Grey levels to start from.
+
+No one rule is enough. Least squares cuts a large phase in two before it finds a rare one, and gives a phase to a few
+extreme pixels; a mixture spends its components on tails. So several are proposed, and each is followed to its reading.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mottle.core.clustering import k_means, squared_distances
+from mottle.evidence.grey.histogram import Histogram, Mixture
+
+FEW_PHASES = 6
+_FLATTENING = 0.4  # the power of the masses that lets a rare phase count
+_SAME = 0.8  # the least overlap of every class, for two starts to be one
+
+
+class Start(NamedTuple):
+    """Levels, (class, C), with the row of the phase that owns each."""
+
+    levels: np.ndarray
+    owners: np.ndarray
+
+
+def propose(histogram: Histogram, phases: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Distinct sets of levels, (phase, C)."""
+    masses, flattened = histogram.masses, histogram.masses**_FLATTENING
+    mild, strong = histogram.companded(4), histogram.companded(1)
+    views = [(strong, masses), (mild, masses), (mild, flattened), (histogram.centres, flattened)]
+    if histogram.centres.shape[1] > 1:  # a phase may vary more along one colour than phases differ along another
+        spread = np.cov(mild.T, aweights=masses, ddof=0)
+        whitening = np.linalg.inv(np.linalg.cholesky(spread + 1e-3 * spread.trace() * np.eye(len(spread))))
+        views.append((mild @ whitening.T, flattened))
+    candidates = [_clusters(histogram, *view, phases, rng) for view in views]
+    candidates.append(Mixture.fitted(histogram, candidates[2]).means)
+    # One level too many: less the lightest, which may be stray matter, or with two that are close as one.
+    more = Mixture.about(histogram, _clusters(histogram, mild, flattened, phases + 1, rng))
+    candidates.append(np.delete(more.means, more.shares.argmin(), 0))
+    pairs = np.transpose(np.triu_indices(phases + 1, 1))
+    for pair in pairs[np.argsort(squared_distances(more.means, more.means)[*pairs.T])[:2]]:
+        candidates.append(
+            np.vstack([np.delete(more.means, pair, 0), np.average(more.means[pair], 0, more.shares[pair])])
+        )
+    if phases > FEW_PHASES and histogram.centres.shape[1] == 1:
+        # Among many levels least squares hardly cares where each lies, but the peaks do.
+        places, heights = histogram.peaks(smoothing=1)
+        candidates += [places[np.argsort(-heights)[:phases], None]] if len(places) >= phases else []
+    distinct: list[np.ndarray] = []
+    for levels in candidates:
+        if not any(overlap(histogram.nearest(levels), histogram.nearest(other), masses) > _SAME for other in distinct):
+            distinct.append(levels)
+    return distinct
+
+
+def overlap(first: np.ndarray, second: np.ndarray, masses: np.ndarray | None = None) -> float:
+    """The Jaccard index of the class that two labellings agree on least, whatever its number in each."""
+    size = int(max(first.max(), second.max())) + 1
+    table = np.bincount(first.astype(int) * size + second, masses, size**2).reshape(size, size)
+    indices = table / (table.sum(0) + table.sum(1)[:, None] - table + 1e-300)
+    return float(min(indices.max(1)[table.any(1)].min(), indices.max(0)[table.any(0)].min()))
+
+
+def _clusters(
+    histogram: Histogram, view: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The medians of the clusters that k-means finds in a view of the cells."""
+    owners = squared_distances(k_means(view, weights, count, rng), view).argmin(0)
+    return np.array([histogram.quantile(0.5, owners == k) for k in range(count)])
