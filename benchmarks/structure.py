@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, optimize
 from skimage import measure
 
 import mottle
@@ -73,8 +73,11 @@ def trial(rng, make, shape, options):
     fine = 3 if len(shape) == 2 else 2
     structure = make(rng, tuple(fine * side for side in shape), 4 * fine)
     specimen = specimens.picture(structure, rng, fine=fine, **options)
-    result = mottle.segment(specimen.image, means=np.arange(len(specimen.fractions)), rng=rng, threads=1)
-    return result, truths(result, structure, specimen.truth, fine)
+    result = mottle.segment(specimen.image, phases=len(specimen.fractions), rng=rng, threads=1)
+    # A phase that was not found has the last label, whatever its grey.
+    overlap = np.histogram2d(specimen.truth.ravel(), result.labels.ravel() - 1, [range(len(result.phases) + 1)] * 2)[0]
+    rows = optimize.linear_sum_assignment(overlap, maximize=True)[1]
+    return result, truths(result, rows[structure], rows[specimen.truth], fine)
 
 
 def truths(result, structure, pixels, fine):

@@ -16,7 +16,7 @@ from mottle.measure.subject import Subject
 
 # The share of a phase's regions and loops that is in doubt: by its ambiguity, and by being near a pixel in size.
 # Set on generated structures; benchmarks/structure.py tests them.
-_SENSITIVITY, _GRID_DOUBT = 0.6, 0.6
+_SENSITIVITY, _GRID_DOUBT = 0.6, 0.85
 
 
 def euler(ensemble: Ensemble) -> Estimate:

@@ -16,7 +16,7 @@ from mottle.measure.runs import Runs
 from mottle.measure.shapes import moments
 from mottle.measure.subject import Subject
 
-_SENSITIVITY = 0.3  # the relative sd that a phase's ambiguity brings: small and thin particles come out rounder
+_SENSITIVITY = 0.45  # the relative sd that a phase's ambiguity brings: small and thin particles come out rounder
 
 
 def aspect_ratio(ensemble: Ensemble) -> Estimate:

@@ -33,7 +33,8 @@ _BY_NUMBER = np.s_[:, 3 : 3 + len(LEVELS)]
 _BY_VOLUME, _SPANNING = np.s_[:, 3 + len(LEVELS) : 3 + 2 * len(LEVELS)], np.s_[:, 3 + 2 * len(LEVELS) :]
 # The relative sd that a phase's ambiguity brings to each: small particles tend to be lost.
 _SENSITIVITY = np.array([1.3, -1.1, -1.5, *np.linspace(-2, -1, len(LEVELS)), *[-0.8] * len(LEVELS), -0.5, -0.5, -0.5])
-_HIDDEN_DOUBT = 0.25
+# As ambiguity: a pixel can decide a neck, and gaps may be hidden. Set on generated structures.
+_NECK_DOUBT, _HIDDEN_DOUBT = 0.025, 0.25
 _DRAWN_PIXELS = 1 << 25  # more than for other measurements, since the chance of percolating is a share of the draws
 _BLOCK_DRAWS = 3
 _FEWEST_PIXELS_ACROSS = 3  # below this, particles are lost or taken for specks
@@ -89,7 +90,7 @@ def split_particles(ensemble: Ensemble) -> Particles:
     found = [Regions.of(grid, split_at_necks(grid, gaps)) for grid in (best, *ensemble.few_draws())]
     # Where the grey values showed gaps that the labels lack, there are likely more that neither shows.
     counts = [regions.total(regions.counted) for regions in (found[0], Regions.of(best, split_at_necks(best)))]
-    hidden = _HIDDEN_DOUBT * ratio(abs(counts[0] - counts[1]), counts[0], 0)
+    hidden = _NECK_DOUBT + _HIDDEN_DOUBT * ratio(abs(counts[0] - counts[1]), counts[0], 0)
     return _summary(found, _trials(ensemble, True), np.hypot(ensemble.ambiguity, hidden))[0]
 
 
