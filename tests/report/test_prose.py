@@ -5,6 +5,7 @@ from dataclasses import replace
 import handmade
 import numpy as np
 
+import mottle
 from mottle.core.records import Notice
 from mottle.report import methods, verdict
 
@@ -27,7 +28,7 @@ def test_a_plain_run_is_described_plainly():
     text = methods.paragraph([handmade.result(LABELS)])
     for words in "uncalibrated", "seed 4321", "The noise was Gaussian", "posterior means", "Crofton":
         assert words in text
-    for words in "mask supplied", "excluded", "strokes", "earlier run", "point counting", "converged", "bootstrap":
+    for words in "mask supplied", "excluded", "strokes", "earlier one", "point counting", "converged", "bootstrap":
         assert words not in text
 
 
@@ -46,3 +47,17 @@ def test_convergence_is_claimed_only_beside_its_rule():
     failed = replace(judged, convergence=replace(judged.convergence, converged=False))
     assert methods.convergence([judged]) == "The sampler converged. The rule: Be still."
     assert "did not converge in 1 of the 2 images" in methods.convergence([judged, failed])
+
+
+def test_strokes_masks_and_an_applied_model_are_told_after_saving(tmp_path):
+    truth = handmade.grains(0, (48, 48), 2, 4)
+    image, strokes = np.random.default_rng(0).normal(truth, 0.15), truth * (np.arange(48) == 20)
+    image[0, :4] = np.nan
+    painted = mottle.segment(image, scribbles=strokes, mask=np.tri(48, k=36), rng=0, threads=1)
+    painted.save(tmp_path)
+    text = methods.paragraph([mottle.load(tmp_path)])
+    assert "strokes painted by the user, on 48 pixels" in text and "earlier one" not in text
+    assert "outside a mask supplied by the user and pixels that were not finite" in text
+    text = methods.paragraph([mottle.apply(painted, image, rng=0, threads=1)])
+    assert "applied from an earlier one" in text and "from the image" not in text
+    assert "48 pixels" not in text.partition("mottle")[2] and "mask supplied" not in text

@@ -49,8 +49,15 @@ class Given:
         if not isinstance(images, Sequence) or isinstance(images, str) or not images:
             raise InputError("The images must be given as a list of at least one.")
         found = [_as_given(image, channel_axis, memory) for image in images]
-        masks = zip(validation.one_each(mask, len(images), "mask"), found, strict=True)
-        return cls(found, [read_mask(mask, image) if _is_path(mask) else mask for mask, image in masks], spacing)
+        masks = list(zip(validation.one_each(mask, len(images), "mask"), found, strict=True))
+        return cls(
+            [
+                image if m is None else replace(image, metadata={**image.metadata, "mask_given": True})
+                for m, image in masks
+            ],
+            [read_mask(mask, image) if _is_path(mask) else mask for mask, image in masks],
+            spacing,
+        )
 
     def in_memory(self) -> list[Image]:
         return validation.as_images(self.images, self.masks, self.spacing, None)

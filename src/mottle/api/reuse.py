@@ -102,6 +102,10 @@ def apply_jointly(
 
 
 def _apply(model: Model, given: Given, execution: Execution) -> list[Result]:
+    return [replace(result, settings={**result.settings, "applied": True}) for result in _run(model, given, execution)]
+
+
+def _run(model: Model, given: Given, execution: Execution) -> list[Result]:
     if model.evidence.kind == "texture":
         if execution.options != Options():
             raise InputError("A model of textures takes no options.")

@@ -165,7 +165,7 @@ def _segment(
         )
         results = replace(run, progress=portion(report, 0.5, 1)).results(model, prepared)
     chosen = {"seed": run.seed, "classes": len(labels), "method": method, "levels": model["levels"], "scale": scale}
-    return [replace(Result(**fields), settings=chosen) for fields in results]
+    return [Result(**fields | {"settings": fields["settings"] | chosen}) for fields in results]
 
 
 def _guidance(images: Sequence[Image], classes: Any, scribbles: Any, samples: int, names: Any) -> Guidance:

@@ -28,11 +28,12 @@ def grey_model(
     names = guidance.names or tuple(f"phase {label}" for label in labels)
     if guidance.names and guidance.means is not None:
         names = tuple(names[row] for row in order)
+    steering = ["The user gave the phases' grey levels as a guide."] * (guidance.means is not None)
     return Model(
         evidence=evidence,
         labels=labels,
         names=names,
-        description=describe(evidence, names, fields, like),
+        description=(*steering, *describe(evidence, names, fields, like)),
         spacing=like.spacing,
         unit=like.unit,
         warnings=tuple(fit_notices(evidence, names)),

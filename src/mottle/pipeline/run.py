@@ -93,13 +93,21 @@ class Run:
                 observations, classes, self.options, rng, self.workers, portion(self.progress, *span)
             )
             outcomes += [Outcome.of(model, seen, samples.pop(0), maps) for _, seen, maps in group]
-        shared: Fields = {
-            "model": model,
-            "settings": {"seed": self.seed, "phases": len(model.labels), **self.options.changed()},
-        }
+        settings = {"seed": self.seed, "phases": len(model.labels), **self.options.changed()}
+        shared: Fields = {"model": model}
         shared["rehearse"] = Bootstrap.of(model, observed[0][1], outcomes, images[0].tile.image.spacing, self.seed)
         parts = zip(images, observed, outcomes, strict=True)
-        return [shared | _fields(prepared, ready, seen, outcome) for prepared, (ready, seen, _), outcome in parts]
+        return [
+            shared | {"settings": settings | _guides(prepared.tile)} | _fields(prepared, ready, seen, outcome)
+            for prepared, (ready, seen, _), outcome in parts
+        ]
+
+
+def _guides(tile: Tile) -> dict[str, int]:
+    """What the user gave besides the image, which a methods section must say."""
+    painted = 0 if tile.painted is None else int(np.count_nonzero(tile.painted))
+    given = {"painted_pixels": painted, "prior_map": tile.prior_map is not None}
+    return {name: value for name, value in given.items() if value}
 
 
 def _fields(prepared: Prepared, calibrated: CalibratedModel, seen: Observation, outcome: Outcome) -> Fields:

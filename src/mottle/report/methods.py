@@ -28,7 +28,7 @@ _TREATMENTS = {
     "outliers": "Isolated pixels that fitted no phase took their labels from their neighbours.",
     "extra-phase": "Regions far brighter or darker than every phase were counted with the nearest.",
 }
-_SAID_IN_WORDS = {"seed", "version", "phases", "applied", "painted_pixels", "prior_map"}
+_SAID_IN_WORDS = {"seed", "version", "phases", "classes", "applied", "painted_pixels", "prior_map"}
 
 
 def paragraph(results: Sequence[Result]) -> str:
@@ -96,7 +96,7 @@ def _guidance(results: Sequence[Result]) -> Iterator[str]:
 def _model(results: Sequence[Result]) -> Iterator[str]:
     first = results[0]
     if first.settings.get("applied"):
-        yield "The model was not learned from these data: it had been fitted in an earlier run, as follows."
+        yield "The model was not learned in this run, but applied from an earlier one, where it was fitted as follows."
     yield from first.model.get("description", ())
     if (readings := max(len(result.readings) for result in results)) > 1:
         yield (

@@ -111,5 +111,5 @@ def _prior(evidence: GreyEvidence) -> str:
     weights = ", ".join(f"{weight:.2f}" for weight in prior.weights)
     return (
         f"The prior is a Potts field on {2 * sum(map(len, prior.shells))} neighbours, whose weights by rising distance "
-        f"({weights}) were learned from the image and then held fixed (empirical Bayes)."
+        f"({weights}) were learned in fitting and then held fixed (empirical Bayes)."
     )
