@@ -27,7 +27,8 @@ _CORRECTION_WIDTH = 0.33
 class Committee:
     """`correction` mends what the others still get wrong of the strokes, at pixels that look just like those.
 
-    `shares` are the classes' rough fractions, and `pieces` counts the pieces of stroke of each.
+    `shares` are the classes' rough fractions, and `pieces` counts the pieces of stroke of each. `coherence` is the
+    share of the grey's variance within a class that is slow.
     """
 
     grey: GreyExpert
@@ -35,6 +36,7 @@ class Committee:
     weights: dict[str, float]
     shares: np.ndarray
     pieces: np.ndarray
+    coherence: float
     correction: KernelExpert | None = None
 
     @classmethod
@@ -51,7 +53,9 @@ class Committee:
         weights = scipy.optimize.nnls(np.vstack([design, force * np.eye(len(left_out))]), wanted)[0] + 1e-3
         weighed = dict(zip(left_out, (weights / weights.sum()).tolist(), strict=True))
         pieces = (targets > 0) @ strokes.shares
-        plain = cls(grey, experts, weighed, pieces / pieces.sum(), pieces)
+        plain = cls(
+            grey, experts, weighed, pieces / pieces.sum(), pieces, _coherence(grey.projected(painted["grey"]), strokes)
+        )
         plain = replace(plain, shares=softmax(SHARPNESS * plain.scores(everywhere)).mean(1, dtype=float))
         misses = (targets > 0) - softmax(SHARPNESS * plain.scores(painted) + plain.bias[:, None])
         misses *= np.abs(misses).max(0)
@@ -61,9 +65,14 @@ class Committee:
         return replace(plain, correction=correction.pruned(0.02))
 
     @property
+    def prior(self) -> np.ndarray:
+        """The classes' odds at a pixel. Smoothing removes fine noise, so only slow variation gives the shares a say."""
+        return ((self.shares + 0.01) ** (1.6 * self.coherence)).astype(np.float32)
+
+    @property
     def bias(self) -> np.ndarray:
         """People paint as much of a rare phase as of a common one, which this makes up for in part."""
-        return (np.log(self.shares + 0.01) / 2).astype(np.float32)
+        return (0.45 * np.log(self.shares + 0.01)).astype(np.float32)
 
     def scores(self, samples: Samples) -> np.ndarray:
         """The weighted scores at some points, (K, n), before the correction."""
@@ -77,6 +86,7 @@ class Committee:
             "weights": self.weights,
             "shares": self.shares.tolist(),
             "pieces": self.pieces.tolist(),
+            "coherence": self.coherence,
             "experts": {name: expert.to_mapping() for name, expert in parts.items()},
         }
 
@@ -85,11 +95,23 @@ class Committee:
         stored, weights = mapping["experts"], {name: float(mapping["weights"][name]) for name in ("grey", *sizes)}
         grey = GreyExpert.from_mapping(stored["grey"], components)
         shares, pieces = (stored_array(mapping[name], len(grey.levels)) for name in ("shares", "pieces"))
-        if not all(0 <= weight <= 1 for weight in (*weights.values(), *shares)) or pieces.min() <= 0:
+        coherence = float(mapping["coherence"])
+        if not all(0 <= part <= 1 for part in (*weights.values(), *shares, coherence)) or pieces.min() <= 0:
             raise ValueError("a weight, a share or a count is out of range.")
         experts = {
             name: KernelExpert.from_mapping(stored[name], size - CONTEXT * (name == "detail"), len(shares))
             for name, size in sizes.items()
         }
         correction = KernelExpert.from_mapping(stored["correction"], sizes["detail"], len(shares), _CORRECTION_WIDTH)
-        return cls(grey, experts, weights, shares, pieces, correction)
+        return cls(grey, experts, weights, shares, pieces, coherence, correction)
+
+
+def _coherence(greys: np.ndarray, strokes: Strokes) -> float:
+    """The share of a class's variance in grey that lies between strokes, and not within them."""
+    squares, freedom = [], []
+    for sets in strokes.groups, strokes.classes:
+        same = np.equal.outer(sets, sets)
+        squares.append(np.square(greys - greys @ same / same.sum(0)).sum())
+        freedom.append(len(sets) - len(np.unique(sets)))
+    within_strokes, within_classes = (np.array(squares) + 1e-9) / np.maximum(freedom, 1)
+    return float(max(1 - within_strokes / within_classes, 0))

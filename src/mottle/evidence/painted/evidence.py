@@ -25,7 +25,7 @@ from mottle.evidence.painted.space import Extra, FeatureSpace
 from mottle.evidence.protocol import Observation, Survey, Tile
 from mottle.prior.shells import Prior
 
-_LONE_COST = 3.0  # the field holds the wide smoothing already, and this prior only tidies single pixels
+_LONE_COST = 2.5  # the field holds the wide smoothing already, and this prior only tidies single pixels
 _MARGIN = 32
 _TITLES = {
     "grey": "grey level",

@@ -14,6 +14,7 @@ from mottle.core.clustering import softmax, squared_distances
 from mottle.core.validation import stored_array
 from mottle.evidence.painted.strokes import Strokes
 
+_UNEQUAL = 0.75  # a few strokes exaggerate how much the classes differ in spread
 _PIXELS = 800
 _ALIKE = 0.5  # in standard deviations within a class
 _WIDEST_GAP = 2.0  # likewise, between the closest two levels: their classes still merge gently into each other
@@ -54,9 +55,8 @@ class GreyExpert:
         axes = np.linalg.svd(white - white.mean(0))[2][: len(levels) - 1] @ whiten
         axes /= max(1, pdist(white).min() / _WIDEST_GAP)
         squares = np.square(axes @ (greys - means[strokes.classes].T)).mean(0)
-        pooled = np.average(squares, weights=strokes.weights)
-        # Where the levels lie far apart the 1 outweighs the rest, and a border falls halfway between them.
-        variances = 1 - pooled + (members @ squares + pooled) / (members.sum(1) + 1) + 1e-3
+        pooled = np.average(squares, weights=strokes.weights) + 1e-3
+        variances = ((members @ squares / pooled + 1) / (members.sum(1) + 1)) ** _UNEQUAL
         groups = range(strokes.groups.max() + 1)
         without = np.array([levels_from(members * np.where(strokes.groups == n, 1e-6, 1)) for n in groups])
         gaps = np.square((without[strokes.groups] - greys.T[:, None]) @ axes.T).sum(2)

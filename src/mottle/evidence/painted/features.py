@@ -20,7 +20,7 @@ from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Grid, diffused
 # Each set of features, with its level. "detail" holds the filters and then their means within regions.
 LEVELS = {"detail": CELLS, "texture": PATCHES, "place": PATCHES, "dinov2": PATCHES, "given": CELLS}
 CONTEXT = 12  # how many of those means there are
-_GREY_SD, _RIM_REACH, _SHARPNESS = 0.8, 3, 2.0
+_GREY_SD, _RIM_REACH, _SHARPNESS = 0.6, 3, 2.0
 _EDGE_GAIN = 0.25
 _NEIGHBOURHOOD, _REGION, _PLACE = 10, 20, 120  # in pixels
 _QUIET = 2e-3  # an energy, as a share of the image's variance, that is as good as none

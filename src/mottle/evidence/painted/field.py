@@ -15,7 +15,8 @@ from mottle.evidence.painted.features import LEVELS, Features
 from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Grid, diffused
 
 # The log weight that a class gets from the experts, from its local level and from its neighbours, each at most.
-_EXPERTS, _LEVELS, _NEIGHBOURS = 4.0, 2.3, 4.7
+_EXPERTS, _LEVELS, _NEIGHBOURS = 4.0, 2.3, 4.2
+_KEPT = 0.85  # of the neighbours' weight, at the pixels: the sampler adds a prior of its own
 _ROUNDS, _SWEEPS = 3, 2
 _LEVEL_SD = 8  # pixels
 _FAR = 0.01  # a share of the sure cells nearby that is too small to give a level
@@ -69,16 +70,16 @@ def _field(
     chances = softmax(SHARPNESS * grid.blur(scores, 2.5, CELLS))
     for _ in range(_ROUNDS):
         local = _local_levels(chances, cells, committee.grey.levels, grid)
-        odds = fixed + _LEVELS * _nearness(cells, grid.finer(local, PATCHES, CELLS, shape))
+        odds = fixed + _LEVELS * _nearness(cells, grid.finer(local, PATCHES, CELLS, shape), committee.prior)
         for _ in range(_SWEEPS):
             neighbours = _NEIGHBOURS * diffused(chances, features.links)
             chances = softmax(odds + neighbours)
 
     # Only the grey levels are known more finely than the cells, so only they are asked again at the pixels.
     outer = grid.widened(core, 4, grey.shape[1:])
-    grey, coarse = grey[:, *outer], _EXPERTS * others + bias + neighbours * smooth
+    grey, coarse = grey[:, *outer], _EXPERTS * others + bias + neighbours * np.float32(smooth * _KEPT)
     odds = _LEVELS * _nearness(
-        grey, grid.finer(local[:, :, *grid.window(outer, PATCHES)], PATCHES, PIXELS, grey.shape[1:])
+        grey, grid.finer(local[:, :, *grid.window(outer, PATCHES)], PATCHES, PIXELS, grey.shape[1:]), committee.shares
     )
     odds += grid.finer(coarse[:, *grid.window(outer, CELLS)], CELLS, PIXELS, grey.shape[1:])
     odds += np.float32(_EXPERTS * committee.weights["grey"]) * committee.grey.scores(grey)
@@ -111,13 +112,14 @@ def _local_levels(chances: np.ndarray, cells: np.ndarray, usual: np.ndarray, gri
     return np.concatenate([levels, (spread + 2 * _FAR * pooled) / (counts + 2 * _FAR) + 2e-3], axis=1)
 
 
-def _nearness(grey: np.ndarray, local: np.ndarray) -> np.ndarray:
-    """The chance of each class from its local level alone, by Student's t with 3 degrees of freedom."""
+def _nearness(grey: np.ndarray, local: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The chance of each class from the prior and its local level, by Student's t with 3 degrees of freedom."""
     gaps, scales = local[:, :-1] - grey, 3 * local[:, -1]
     density = np.einsum("kd...,kd...->k...", gaps, gaps)
     density += scales
     np.divide(scales, np.square(density, out=density), out=density)
     density *= np.sqrt(scales, out=scales)
+    density *= prior[:, *[None] * (grey.ndim - 1)]
     density /= density.sum(0)
     return density
 
