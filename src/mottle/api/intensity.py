@@ -1,4 +1,4 @@
-"""Segmentation by grey level."""
+"""Segmentation by grey level, or by what strokes show."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,9 +6,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from mottle.api.job import Execution, Folder, Given, Pixels
+from mottle.api.job import Execution, FeatureSource, Folder, Given, Pixels, for_one_image
+from mottle.api.painter import segment_painted
 from mottle.blocks.budget import NO_MAPS_IN_BLOCKS
 from mottle.core import validation
+from mottle.core.errors import InputError
 from mottle.core.progress import Progress, portion
 from mottle.engine import Workers
 from mottle.evidence.guidance import check_guidance
@@ -16,10 +18,12 @@ from mottle.evidence.options import Options
 from mottle.evidence.protocol import Survey
 from mottle.pipeline.grey import grey_model
 from mottle.pipeline.model import Model
+from mottle.pipeline.painted import asks_for_grey
 from mottle.pipeline.preparation import prepare
 from mottle.result import Result
 
 _FITTED = 0.3  # of the job
+_NO_FEATURES = "features need scribbles of every phase, and no means, prior, blur, noise, shading or gains."
 
 
 def segment(
@@ -30,6 +34,7 @@ def segment(
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
     scribbles: ArrayLike | None = None,
+    features: FeatureSource = None,
     means: ArrayLike | None = None,
     prior: ArrayLike | None = None,
     names: Sequence[str] | None = None,
@@ -43,7 +48,8 @@ def segment(
 ) -> Result:
     """Find the phases of an image or volume by their grey levels.
 
-    Levels, noise, blur, shading and smoothness are all learned from the image.
+    Levels, noise, blur, shading and smoothness are all learned from the image. With `scribbles` of every phase, the
+    phases may differ in texture or place as well.
 
     Parameters
     ----------
@@ -58,6 +64,9 @@ def segment(
         The size of a pixel along each spatial axis.
     scribbles : array of int, optional
         0 where unpainted, and k where a pixel is known to have label k.
+    features : "dinov2", path or array, optional
+        For `scribbles` to learn from, beside the built-in ones: those of the pretrained network DINOv2, from
+        huggingface.co or from a folder that holds it; or any of your own, as (F, *shape) or (*shape, F).
     means : array, (K,) or (K, channel), optional
         Known or rough grey levels.
     prior : array, (K, *shape), optional
@@ -90,7 +99,7 @@ def segment(
         Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
     )
     given = Given.of([image], [mask], spacing, channel_axis, memory)
-    return _segment(given, execution, phases, [scribbles], means, [prior], names)[0]
+    return _segment(given, execution, phases, [scribbles], for_one_image(features), means, [prior], names)[0]
 
 
 def segment_jointly(
@@ -101,6 +110,7 @@ def segment_jointly(
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
     scribbles: Sequence[ArrayLike | None] | None = None,
+    features: Folder | Sequence[ArrayLike] | None = None,
     means: ArrayLike | None = None,
     prior: Sequence[ArrayLike | None] | None = None,
     names: Sequence[str] | None = None,
@@ -121,11 +131,11 @@ def segment_jointly(
         Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
     )
     given = Given.of(images, mask, spacing, channel_axis, memory)
-    return _segment(given, execution, phases, scribbles, means, prior, names)
+    return _segment(given, execution, phases, scribbles, features, means, prior, names)
 
 
 def _segment(
-    given: Given, execution: Execution, phases: Any, scribbles: Any, means: Any, prior: Any, names: Any
+    given: Given, execution: Execution, phases: Any, scribbles: Any, features: Any, means: Any, prior: Any, names: Any
 ) -> list[Result]:
     guidance = check_guidance([given.specimen()], phases, None, means, None, names)
     given_maps = [
@@ -133,6 +143,8 @@ def _segment(
         *validation.one_each(prior, len(given.images), "prior"),
     ]
     obstacle = NO_MAPS_IN_BLOCKS if any(entry is not None for entry in given_maps) else None
+    if features is not None and obstacle is None:
+        raise InputError(_NO_FEATURES)
     if blocking := execution.blocking(given, guidance.phases, obstacle):
         volume = given.volume()
 
@@ -142,6 +154,11 @@ def _segment(
         return [execution.in_blocks(volume, blocking, fit)]
     images = given.in_memory()
     guidance = check_guidance(images, phases, scribbles, means, prior, names)
+    by_grey = guidance.means is not None or guidance.has_prior or asks_for_grey(execution.options)
+    if len(guidance.painted_rows) == guidance.phases and not by_grey:
+        return segment_painted(images, guidance, features, execution)
+    if features is not None:
+        raise InputError(_NO_FEATURES)
     with execution.in_memory() as run:
         parts = zip(images, guidance.painted, guidance.priors, strict=True)
         prepared = [prepare(image, run.options, painted, prior_map) for image, painted, prior_map in parts]

@@ -105,11 +105,13 @@ class Execution:
         if not isinstance(self.options, Options):
             raise InputError(f"options must be a mottle.Options, not {type(self.options).__name__}.")
 
-    def blocking(self, given: Given, phases: int | None, obstacle: str | None = None) -> budget.Blocking | None:
-        """How to cut the job, or None if it can run whole."""
+    def blocking(
+        self, given: Given, phases: int | None, obstacle: str | None = None, more: int = 0
+    ) -> budget.Blocking | None:
+        """How to cut the job, or None if it can run whole. Each pixel takes `more` bytes than grey levels need."""
         specimen = given.specimen()
         self.options.blur_variances(len(specimen.shape))
-        cost = budget.pixel_bytes(phases, specimen.channel_count, self.options.chains)
+        cost = budget.pixel_bytes(phases, specimen.channel_count, self.options.chains) + more
         return budget.choose(given.images, cost, self.memory, self.scheduler is not None, obstacle)
 
     @contextmanager

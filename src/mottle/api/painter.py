@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from mottle.core.clustering import most_probable
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.lattice import Window
-from mottle.core.progress import Progress
+from mottle.core.progress import Progress, portion
 from mottle.core.standard import MAX_COMPONENTS
 from mottle.evidence.guidance import Guidance, check_guidance
 from mottle.evidence.options import Options
@@ -24,8 +25,10 @@ from mottle.evidence.painted.field import field_within
 from mottle.evidence.painted.space import Extra
 from mottle.evidence.protocol import Tile
 from mottle.io.limits import available_memory, size_text
-from mottle.pipeline.painted import painted_results
+from mottle.pipeline.model import Model
+from mottle.pipeline.painted import asks_for_grey, painted_results
 from mottle.pipeline.preparation import Prepared, prepare
+from mottle.pipeline.survey import Overview, survey_of
 from mottle.result import Result
 
 
@@ -70,9 +73,13 @@ class Painter:
         threads: int | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        self._running = Execution(Options() if options is None else options, validation.seed_of(rng), threads, progress)
+        self._execution = Execution(
+            Options() if options is None else options, validation.seed_of(rng), threads, progress
+        )
+        if asks_for_grey(self._execution.options):
+            raise InputError("blur, noise, shading and gains are parts of the model of grey levels; use segment.")
         given = Given.of([image], [mask], spacing, channel_axis, None)
-        check_memory(given.images, 2)
+        _check_memory(given.images, 2)
         (self._image,) = given.in_memory()
         self._extra = Extra.of(for_one_image(features), [self._image])
         self._last: _Preview | None = None
@@ -107,7 +114,7 @@ class Painter:
         flat = np.flatnonzero(np.asarray(tile.painted) != 0)
         strokes = flat * 256 + given[np.asarray(tile.painted).flat[flat]]
         corrections = self._last.corrections_among(strokes) if self._last else strokes[:0]
-        with replace(self._running, progress=False).in_memory() as run:
+        with replace(self._execution, progress=False).in_memory() as run:
             (features,), smooth = self._easel.features, run.options.smoothness != 0
             committee = self._easel.committee([tile.painted], len(labels), corrections // 256)
             log_weights, scores = field_within(part, committee, features, tile.painted, run.workers, smooth)
@@ -141,10 +148,14 @@ class Painter:
         """
         last = self._painted()
         checked = check_guidance([self._image], last.guidance.phases, None, None, None, names).names
-        check_memory([self._image], last.guidance.phases or 2, featured=False)
-        with (self._running if progress is None else replace(self._running, progress=progress)).in_memory() as run:
+        _check_memory([self._image], last.guidance.phases or 2, featured=False)
+        with (self._execution if progress is None else replace(self._execution, progress=progress)).in_memory() as run:
             guidance = replace(last.guidance, names=checked)
-            return Result(**painted_results(self._easel, [last.prepared], guidance, run, last.corrections // 256)[0])
+            tile = last.prepared.tile
+            prepared = replace(
+                last.prepared, survey=survey_of(Overview.of(tile.image), tile.part, tile.extent, tile.painted)
+            )
+            return Result(**painted_results(self._easel, [prepared], guidance, run, last.corrections // 256)[0])
 
     def _painted(self) -> "_Preview":
         if self._last is None:
@@ -152,9 +163,9 @@ class Painter:
         return self._last
 
     def _set_up(self, painted: np.ndarray | None) -> None:
-        with self._running.in_memory() as run:
+        with self._execution.in_memory() as run:
             prepared = prepare(self._image, run.options, painted)
-            self._easel = Easel.of([prepared.survey], [prepared.tile], self._extra, run.progress)
+            self._easel = Easel.of([prepared.survey], [prepared.tile], self._extra, run.options, run.progress)
         self._prepared = prepared
 
     def _checked(self, scribbles: ArrayLike) -> tuple[Guidance, np.ndarray]:
@@ -219,10 +230,31 @@ class _Preview:
         return (values * np.asarray(self.prepared.image.mask)[self.window]).squeeze(self.across)
 
 
-def check_memory(images: Sequence[Image], phases: int, *, featured: bool = True) -> None:
+def segment_painted(images: Sequence[Image], guidance: Guidance, features: Any, execution: Execution) -> list[Result]:
+    """`segment_jointly`, where every phase is painted."""
+    _check_memory(images, guidance.phases or 2)
+    extra = Extra.of(features, images)
+    with execution.in_memory() as run:
+        prepared = [prepare(image, run.options, paint) for image, paint in zip(images, guidance.painted, strict=True)]
+        surveys, tiles = [image.survey for image in prepared], [image.tile for image in prepared]
+        easel = Easel.of(surveys, tiles, extra, run.options, portion(run.progress, 0, 0.3))
+        found = painted_results(easel, prepared, guidance, replace(run, progress=portion(run.progress, 0.3, 1)))
+    return [Result(**fields) for fields in found]
+
+
+def applied_bytes(model: Model) -> int:
+    """What a pixel takes under this model, beyond what it takes under one of grey levels."""
+    return 12 * len(model.labels) + _feature_bytes(model.evidence.channels) if model.evidence.kind == "painted" else 0
+
+
+def _feature_bytes(channels: int) -> int:
+    return 40 + 30 * min(channels, MAX_COMPONENTS)
+
+
+def _check_memory(images: Sequence[Image], phases: int, *, featured: bool = True) -> None:
     """The features of every painted image are held at once. Unless `featured`, they are in memory already."""
     pixels = sum(math.prod(image.shape) for image in images)
-    needed = pixels * (20 + 28 * phases + featured * (50 + 30 * min(images[0].channel_count, MAX_COMPONENTS)))
+    needed = pixels * (30 + 20 * phases + featured * _feature_bytes(images[0].channel_count))
     if needed > (free := available_memory()):
         raise InputError(
             f"Painting needs about {size_text(needed)} of memory, and {size_text(free)} is free; "

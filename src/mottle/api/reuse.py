@@ -8,12 +8,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from mottle.api.job import Execution, Folder, Given, Pixels
+from mottle.api.job import Execution, FeatureSource, Folder, Given, Pixels, for_one_image
+from mottle.api.painter import applied_bytes
 from mottle.api.texture import apply_textures
 from mottle.core import validation
 from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
 from mottle.evidence.options import Options
+from mottle.evidence.painted.evidence import PaintedEvidence
 from mottle.io import read_json
 from mottle.pipeline.model import FORMAT, Model
 from mottle.pipeline.preparation import prepare
@@ -26,6 +29,7 @@ def apply(
     model: Source,
     image: Pixels,
     *,
+    features: FeatureSource = None,
     mask: Pixels | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
@@ -48,6 +52,8 @@ def apply(
         A result, its `model`, a model.json or the folder that holds one.
     image : array, Image or path
         With as many axes and channels as the model's images had.
+    features : array or path, optional
+        For a model that was painted with features of your own, this image's. Or a folder that holds DINOv2.
     options : Options, optional
         Those on blur, noise and smoothness are the model's to say.
     mask, spacing, channel_axis, rng, threads, progress, memory, scheduler, workspace
@@ -69,13 +75,16 @@ def apply(
     execution = Execution(
         Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
     )
-    return _apply(_model(model), Given.of([image], [mask], spacing, channel_axis, memory), execution)[0]
+    return _apply(
+        _model(model), Given.of([image], [mask], spacing, channel_axis, memory), execution, for_one_image(features)
+    )[0]
 
 
 def apply_jointly(
     model: Source,
     images: Sequence[Pixels],
     *,
+    features: Folder | Sequence[ArrayLike] | None = None,
     mask: Sequence[Pixels | None] | None = None,
     spacing: ArrayLike | None = None,
     channel_axis: int | None = None,
@@ -98,14 +107,19 @@ def apply_jointly(
     execution = Execution(
         Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
     )
-    return _apply(_model(model), Given.of(images, mask, spacing, channel_axis, memory), execution)
+    return _apply(_model(model), Given.of(images, mask, spacing, channel_axis, memory), execution, features)
 
 
-def _apply(model: Model, given: Given, execution: Execution) -> list[Result]:
-    return [replace(result, settings={**result.settings, "applied": True}) for result in _run(model, given, execution)]
+def _apply(model: Model, given: Given, execution: Execution, features: Any) -> list[Result]:
+    if features is not None and model.evidence.kind != "painted":
+        raise InputError("Only a model that was learned from strokes takes features.")
+    return [
+        replace(result, settings={**result.settings, "applied": True})
+        for result in _run(model, given, execution, features)
+    ]
 
 
-def _run(model: Model, given: Given, execution: Execution) -> list[Result]:
+def _run(model: Model, given: Given, execution: Execution, features: Any) -> list[Result]:
     if model.evidence.kind == "texture":
         if execution.options != Options():
             raise InputError("A model of textures takes no options.")
@@ -113,15 +127,29 @@ def _run(model: Model, given: Given, execution: Execution) -> list[Result]:
     if execution.options.changed().keys() & {"blur", "noise", "smoothness"}:
         raise InputError("The blur, noise and smoothness of a stored model cannot be changed.")
     model.check_suits(given.specimen())
-    if blocking := execution.blocking(given, max(len(model.labels), len(model.evidence.owners))):
-        return [execution.in_blocks(given.volume(), blocking, lambda *_: model)]
+    arrays = not isinstance(features, str | PathLike | None)
+    each = [[array] for array in validation.one_each(features, len(given.images), "features")] if arrays else None
+    obstacle = "An array of features cannot be used in blocks; apply the model to smaller parts" if arrays else None
+    classes, more = max(len(model.labels), len(model.evidence.owners)), applied_bytes(model)
+    if blocking := execution.blocking(given, classes, obstacle, more):
+        return [execution.in_blocks(given.volume(), blocking, lambda *_: _given(model, features, given.specimen()))]
     images, results = given.in_memory(), []
     with execution.in_memory() as run:
         # One at a time, so that no image's result depends on its company.
         for n, image in enumerate(images):
             alone = replace(run, progress=portion(run.progress, n / len(images), (n + 1) / len(images)))
-            results += alone.results(model, [prepare(image, run.options)])
-    return [Result(**fields) for fields in results]
+            told = _given(model, each[n] if each else features, image)
+            results += alone.results(told, [prepare(image, run.options)])
+    return [replace(Result(**fields), model=model) for fields in results]
+
+
+def _given(model: Model, features: Any, image: Image) -> Model:
+    evidence = model.evidence
+    return (
+        replace(model, evidence=evidence.with_features(features, image))
+        if isinstance(evidence, PaintedEvidence)
+        else model
+    )
 
 
 def _model(model: Source) -> Model:

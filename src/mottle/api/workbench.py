@@ -11,6 +11,7 @@ from mottle.api.intensity import segment
 from mottle.api.job import FeatureSource
 from mottle.api.painter import Painter
 from mottle.api.reuse import apply
+from mottle.api.saved import load_all
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion, silent
@@ -21,7 +22,6 @@ from mottle.io.maps import Map, map_suffix, write_map
 from mottle.io.transaction import SEAL, check_vacant
 from mottle.pipeline.model import Model
 from mottle.result import Result
-from mottle.saving.loader import load
 from mottle.saving.names import distinctly_named
 from mottle.saving.package import Package
 
@@ -42,8 +42,8 @@ def holds_results(path: Path) -> bool:
 
 def open_saved(path: Path) -> list[Work]:
     """The results in a folder, each with the strokes that were saved beside it."""
-    loaded, opened = load(path), []
-    for result in loaded if isinstance(loaded, list) else [loaded]:
+    opened = []
+    for result in load_all(path):
         file = _strokes_file(path if path.is_dir() else path.parent, result.image)
         strokes = read_scribbles([file], [result.image])[0][0] if file.is_file() else None
         opened.append(Work(result.image, result, strokes))
@@ -85,7 +85,7 @@ class Workbench:
         else:
             result = segment(self.image, phases, scribbles=strokes if painted else None, rng=_SEED, progress=progress)
         self.unaided = result if len(result.readings) > 1 else None
-        self.result = named(result, names)
+        self.result = _renamed(result, names)
         return self.result
 
     def choose(self, reading: int, names: Mapping[int, str], progress: Progress = silent) -> Result:
@@ -93,14 +93,14 @@ class Workbench:
         if self.unaided is None:
             raise InputError("There are no readings to choose from.")
         chosen = apply(self.unaided, self.image, options=Options(reading=reading), rng=_SEED, progress=progress)
-        self.result = named(chosen, names)
+        self.result = _renamed(chosen, names)
         return self.result
 
     def save(
         self, folder: Path, strokes: np.ndarray | None, names: Mapping[int, str], overwrite: bool, progress: Progress
     ) -> None:
         """The result as the command writes it, with the strokes, so that painting can go on later."""
-        self.result = named(self._finished(), names)
+        self.result = _renamed(self._finished(), names)
         file = _strokes_file(folder, self.image)
         check_vacant(folder, [SEAL, file.name], overwrite)
         Package.of([self.result], progress).write(folder, overwrite)
@@ -113,7 +113,7 @@ class Workbench:
         self, folder: Path, out: Path, names: Mapping[int, str], overwrite: bool, progress: Progress
     ) -> tuple[list[Result], dict[Path, str]]:
         """Segment every image in a folder with the result's model, and save. Also gives the files left out, and why."""
-        model, results, refused = named(self._finished(), names).model, [], {}
+        model, results, refused = _renamed(self._finished(), names).model, [], {}
         if out.resolve() == folder.resolve():
             raise InputError("Choose another folder for the results than the one with the images.")
         check_vacant(out, [SEAL], overwrite)
@@ -152,7 +152,7 @@ def painted_labels(strokes: np.ndarray) -> list[int]:
     return np.unique(strokes[strokes != 0]).tolist()
 
 
-def named(result: Result, names: Mapping[int, str]) -> Result:
+def _renamed(result: Result, names: Mapping[int, str]) -> Result:
     """With these names, by label, for its phases and in its model."""
     chosen = tuple(names.get(phase.label) or phase.name for phase in result.phases)
     if len(set(chosen)) < len(chosen):

@@ -25,12 +25,16 @@ def command(
     names: Annotated[
         str | None, Option(metavar="A,B,...", help="The phases' names: darkest first, or in the order of --means.")
     ] = None,
+    features: Annotated[
+        str | None,
+        Option(metavar="dinov2|DIR", help="For --scribbles: use this pretrained network too, or its copy in a folder."),
+    ] = None,
     prior: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Probabilities of the phases: a stack for each image, or a file for each phase."),
     ] = None,
 ) -> None:
-    """Find the phases of images by their grey levels.
+    """Find the phases of images by their grey levels, or as --scribbles show them.
 
     Several images are segmented together, so that a label means the same phase in all of them.
     """
@@ -46,6 +50,7 @@ def command(
             phases=phases,
             mask=opened.masks,
             scribbles=opened.scribbles,
+            features=features,
             means=levels[0] if levels and len(levels) == 1 else levels,
             prior=_read_priors(prior, len(opened.images)) if prior else None,
             names=None if names is None else [name.strip() for name in names.split(",")],

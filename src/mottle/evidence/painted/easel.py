@@ -26,9 +26,11 @@ class Easel:
     extra: Extra | None
 
     @classmethod
-    def of(cls, surveys: Sequence[Survey], tiles: Sequence[Tile], extra: Extra | None, progress: Progress) -> "Easel":
+    def of(
+        cls, surveys: Sequence[Survey], tiles: Sequence[Tile], extra: Extra | None, options: Options, progress: Progress
+    ) -> "Easel":
         parts = [[tile.image for tile in survey.tiles] for survey in surveys]
-        return cls(*FeatureSpace.learn(parts, tiles, extra, progress), extra)
+        return cls(*FeatureSpace.learn(parts, tiles, extra, options.gains is not False, progress), extra)
 
     def committee(
         self, painted: Sequence[np.ndarray | None], classes: int, corrections: ArrayLike, *, portable: bool = False

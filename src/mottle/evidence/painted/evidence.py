@@ -1,7 +1,7 @@
 """What was learned from strokes, as a kind of evidence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mottle.core.clustering import most_probable
 from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.core.records import Notice
 from mottle.core.standard import Standard
 from mottle.core.validation import MAX_CHANNELS, whole_number
@@ -68,6 +69,14 @@ class PaintedEvidence:
             f"Each kind of evidence counts by how well it predicted strokes that were left out: {shares}.",
             "Borders lie halfway between the local grey levels, under a Potts prior that is weak across edges.",
         )
+
+    def with_features(self, features: Any, image: Image) -> "PaintedEvidence":
+        """Told where to get the further features of one image. `features` is the keyword of a joint run."""
+        if (extra := Extra.of(features, [image])) is None:
+            return self
+        if extra.name != self.space.extra:
+            raise InputError(f"The model was not learned with {_TITLES[extra.name]}.")
+        return replace(self, extra=extra)
 
     def calibrate(self, survey: Survey, options: Options, rng: np.random.Generator) -> "PaintedCalibration":
         if self.space.extra == "given" and not self.extra.arrays:

@@ -41,7 +41,8 @@ def exposed_alike(images: Sequence[Image], standard: Standard, typical: np.ndarr
         return standard, True
     start = np.array([log_sd - np.log(typical[:, 0].std() + 1e-30), 0]) + np.array([[0, 0], [0.3, 0], [0, 0.3]])
     best = scipy.optimize.minimize(misfit, start[0], method="Nelder-Mead", tol=0.01, options={"initial_simplex": start})
-    if best.fun > min(unchanged - _WORTH_CHANGING, _MOST_MISFIT):
+    collapsed = best.x[0] > start[0, 0] + np.log(2.5)  # any image looks like one noisy phase, if it is made flat enough
+    if collapsed or best.fun > min(unchanged - _WORTH_CHANGING, _MOST_MISFIT):
         return standard, unchanged < _MOST_MISFIT
     gain = np.exp(best.x[0])
     centre = means - gain * best.x[1] * np.linalg.pinv(standard.matrix)[:, 0]

@@ -75,11 +75,16 @@ class FeatureSpace:
 
     @classmethod
     def learn(
-        cls, images: Sequence[Sequence[Image]], tiles: Sequence[Tile], extra: Extra | None, progress: Progress
+        cls,
+        images: Sequence[Sequence[Image]],
+        tiles: Sequence[Tile],
+        extra: Extra | None,
+        gains: bool,
+        progress: Progress,
     ) -> tuple["FeatureSpace", list[Features], Samples]:
         """The space, the features of each whole tile, and those of some of their pixels. `images` survey the tiles.
 
-        The first image sets the exposure. Where it is the only one, its features say where a pixel lies as well.
+        With `gains`, all are brought to the first one's exposure. A lone image's features say where a pixel lies.
         """
         standard = Standard.of(images[0], principal=True, white=False)
         typical = typical_looks(images[0], standard)
@@ -89,7 +94,7 @@ class FeatureSpace:
         for n, (parts, tile) in enumerate(zip(images, tiles, strict=True)):
             report = portion(progress, n / len(tiles), (n + 1) / len(tiles))
             report("Computing the features", 0)
-            units = exposed_alike(parts, standard, typical)[0] if n else standard
+            units = exposed_alike(parts, standard, typical)[0] if n and gains else standard
             features.append(Features.of(units.convert(tile.image), tile.mask, grid, placed=len(tiles) == 1))
             if extra is not None:
                 sources.append(source := _source(extra, n, tile, display_of(parts, standard), grid, report))
