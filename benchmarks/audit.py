@@ -10,7 +10,7 @@ import mottle
 from benchmarks.support import specimens as made
 from benchmarks.support.timing import print_table
 
-IMAGES, AUDITS, BATCH = 12, 10, 50
+IMAGES, AUDITS, BATCH = 12, 20, 50
 SHAPE = (192, 192)
 
 
@@ -62,7 +62,7 @@ def cases(rng):
         yield "Rare phase: missed altogether", with_labels(rare, np.full_like(truth, 2)), truth, truth
 
 
-def run(seed=1):
+def run(seed=2029):
     rng, found = np.random.default_rng(seed), defaultdict(list)
     for kind, result, truth, answers in cases(rng):
         wanted = np.bincount(truth.ravel())[1:] / truth.size

@@ -13,8 +13,8 @@ from mottle.measure.grid import ratio
 
 # Each limit adds part of an answer against itself, in the stratum where that moves it most, as Fay and Feuer's
 # interval for a weighted sum of counts adds a whole one. It covers errors that no point has met yet. This much gives
-# about 95% in benchmarks/audit.py; none gives about 86%.
-_ADVERSE = 0.17
+# about 95% on the hardest maps of benchmarks/audit.py; with half of it, a rare phase is held 90% of the time.
+_ADVERSE = 0.2
 # In choosing points, a stratum's first guess is worth this many answers, and none is taken to be quite pure.
 _GUESS_WORTH = 6
 _LEAST_VARIANCE = 0.015
