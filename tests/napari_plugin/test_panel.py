@@ -9,7 +9,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 import tifffile
-from paintings import dabs, error, rock
+from paintings import corrected, dabs, error, rock
 
 import mottle
 
@@ -77,6 +77,8 @@ def test_open_paint_segment_save_reopen_and_apply(viewer, panel, tmp_path):
     assert error(viewer.layers["rock0 preview"].data, TRUTH) < 0.12
     assert viewer.layers.selection.active.name == viewer.layers[-1].name == "rock0 strokes"
     assert not panel.buttons["Save…"].isEnabled()
+    paint(panel, strokes := corrected(strokes, viewer.layers["rock0 preview"].data, TRUTH))
+    marked = panel.bench.corrections
     panel.need.setChecked(True)
     assert viewer.layers["rock0 paint here"].visible
 
@@ -97,6 +99,7 @@ def test_open_paint_segment_save_reopen_and_apply(viewer, panel, tmp_path):
     settle(panel)
     assert np.array_equal(viewer.layers["rock0 phases"].data, labels)
     assert np.array_equal(viewer.layers["rock0 strokes"].data, strokes)
+    assert marked.any() and np.array_equal(panel.bench.corrections, marked)
     assert panel.phases.names[1] == "<b>pore"
     assert tuple(viewer.layers["rock0 strokes"].scale) == (0.25, 0.25)
 

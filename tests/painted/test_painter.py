@@ -56,6 +56,15 @@ def test_many_corrections_against_grey_do_not_turn_the_map_over():
     assert error(painter.paint(np.where(specks, 2, strokes)), truth) <= before
 
 
+def test_a_session_is_resumed_from_its_corrections():
+    painter = mottle.Painter(IMAGE)
+    strokes = corrected(STROKES, painter.paint(STROKES), TRUTH)
+    labels, marked = painter.paint(strokes), painter.corrections
+    assert marked.any() and not marked[(STROKES > 0) | (strokes == 0)].any()
+    assert np.array_equal(mottle.Painter(IMAGE).paint(strokes, corrections=marked), labels)
+    assert not np.array_equal(preview(strokes=strokes), labels)
+
+
 def test_undoing_a_stroke_brings_the_preview_back():
     painter = mottle.Painter(IMAGE)
     first = painter.paint(STROKES)

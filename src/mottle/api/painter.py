@@ -36,7 +36,7 @@ class Painter:
     """Segments one image from painted strokes. It computes the image's features once, and answers new strokes at once.
 
     It notes which strokes contradict the preview before them, and lets those mend their like without unsettling the
-    rest. `segment` cannot know that, so after corrections its result for the same strokes differs somewhat.
+    rest. `segment` cannot know that, so where most strokes are corrections its result may be much worse.
 
     Parameters
     ----------
@@ -85,7 +85,9 @@ class Painter:
         self._last: _Preview | None = None
         self._set_up(None)
 
-    def paint(self, scribbles: ArrayLike, index: int | None = None, axis: int = 0) -> np.ndarray:
+    def paint(
+        self, scribbles: ArrayLike, index: int | None = None, axis: int = 0, *, corrections: ArrayLike | None = None
+    ) -> np.ndarray:
         """A preview of the labels that these strokes lead to.
 
         Parameters
@@ -94,6 +96,8 @@ class Painter:
             All the strokes so far, of two phases or more: 0 where unpainted, and k where a pixel has label k.
         index, axis : int, optional
             Of a volume, preview only the slice at `index` across `axis`, which is much quicker.
+        corrections : array of bool, optional
+            To resume a session: the `corrections` of the painter that these strokes were made with.
 
         Returns
         -------
@@ -113,17 +117,31 @@ class Painter:
         given = np.array([0, *labels], np.uint8)
         flat = np.flatnonzero(np.asarray(tile.painted) != 0)
         strokes = flat * 256 + given[np.asarray(tile.painted).flat[flat]]
-        corrections = self._last.corrections_among(strokes) if self._last else strokes[:0]
+        if corrections is not None:
+            marked = validation.spatial_array(corrections, self._image.shape, "corrections") != 0
+            if prepared.enlargement is not None:
+                marked = np.asarray(prepared.enlargement.reduced(Tile.whole(prepared.image, marked)).painted)
+            mending = strokes[marked.flat[flat]]
+        else:
+            mending = self._last.corrections_among(strokes) if self._last else strokes[:0]
         with replace(self._execution, progress=False).in_memory() as run:
             (features,), smooth = self._easel.features, run.options.smoothness != 0
-            committee = self._easel.committee([tile.painted], len(labels), corrections // 256)
+            committee = self._easel.committee([tile.painted], len(labels), mending // 256)
             log_weights, scores = field_within(part, committee, features, tile.painted, run.workers, smooth)
         pinned = np.asarray(tile.painted)[part]
         found = given.take(np.where(pinned > 0, pinned, most_probable(log_weights) + np.uint8(1)))
         self._last = _Preview(
-            replace(prepared, tile=tile), guidance, strokes, corrections, committee, found, scores, part, window, across
+            replace(prepared, tile=tile), guidance, strokes, mending, committee, found, scores, part, window, across
         )
         return self._last.shown(found)
+
+    @property
+    def corrections(self) -> np.ndarray:
+        """The painted pixels that contradicted the preview before them, as an array of bool."""
+        marked, enlargement = np.zeros(self._prepared.tile.extent, bool), self._prepared.enlargement
+        if self._last is not None:
+            marked.flat[self._last.corrections // 256] = True
+        return marked if enlargement is None else enlargement.repeated(marked)
 
     def need_of_paint(self) -> np.ndarray:
         """Where a stroke would help most, for the pixels of the last preview.

@@ -34,6 +34,7 @@ class Work(NamedTuple):
     image: Image
     result: Result | None = None
     strokes: np.ndarray | None = None
+    corrections: np.ndarray | None = None  # which of the strokes
 
 
 def holds_results(path: Path) -> bool:
@@ -44,20 +45,23 @@ def open_saved(path: Path) -> list[Work]:
     """The results in a folder, each with the strokes that were saved beside it."""
     opened = []
     for result in load_all(path):
-        file = _strokes_file(path if path.is_dir() else path.parent, result.image)
-        strokes = read_scribbles([file], [result.image])[0][0] if file.is_file() else None
-        opened.append(Work(result.image, result, strokes))
+        files = _stroke_files(path if path.is_dir() else path.parent, result.image)
+        first, later = (_read_strokes(file, result.image) for file in files)
+        painted = first.any() or later.any()
+        opened.append(Work(result.image, result, np.maximum(first, later) if painted else None, later > 0))
     return opened
 
 
 class Workbench:
     """Its methods take long, and may run in any one thread at a time. A `progress` that raises cancels them cleanly."""
 
-    def __init__(self, image: Image, result: Result | None = None) -> None:
+    def __init__(self, image: Image, result: Result | None = None, corrections: np.ndarray | None = None) -> None:
         self.image, self.result = image, result
         self.unaided = result if result and len(result.readings) > 1 else None  # the result whose rivals are on offer
         self._painter: tuple[FeatureSource, Painter] | None = None
         self._progress: Progress = silent
+        self.corrections = corrections
+        self._resumed = False  # whether the painter has been told of them
 
     def preview(
         self, strokes: np.ndarray, features: FeatureSource, index: int | None, axis: int, progress: Progress = silent
@@ -66,7 +70,7 @@ class Workbench:
         painter = self._painter_with(features, progress)
         if len(painted_labels(strokes)) < 2:
             return None
-        return painter.paint(strokes, index, axis), painter.need_of_paint()
+        return self._paint(painter, strokes, index, axis), painter.need_of_paint()
 
     def segment(
         self,
@@ -80,7 +84,7 @@ class Workbench:
         painted = [] if strokes is None else painted_labels(strokes)
         if strokes is not None and len(painted) >= max(phases or 0, 2):
             painter = self._painter_with(features, portion(progress, 0, 0.3))
-            painter.paint(strokes, 0 if len(self.image.shape) == 3 else None)
+            self._paint(painter, strokes, 0 if len(self.image.shape) == 3 else None, 0)
             result = painter.result(progress=portion(progress, 0.3, 1))
         else:
             result = segment(self.image, phases, scribbles=strokes if painted else None, rng=_SEED, progress=progress)
@@ -99,15 +103,20 @@ class Workbench:
     def save(
         self, folder: Path, strokes: np.ndarray | None, names: Mapping[int, str], overwrite: bool, progress: Progress
     ) -> None:
-        """The result as the command writes it, with the strokes, so that painting can go on later."""
+        """The result as the command writes it, with the strokes, so that painting can go on later.
+
+        The corrections have a file of their own: a run that took them for plain strokes could be misled.
+        """
         self.result = _renamed(self._finished(), names)
-        file = _strokes_file(folder, self.image)
-        check_vacant(folder, [SEAL, file.name], overwrite)
+        files = _stroke_files(folder, self.image)
+        check_vacant(folder, [SEAL, *(file.name for file in files)], overwrite)
         Package.of([self.result], progress).write(folder, overwrite)
         if strokes is not None and strokes.any():
-            fresh = file.with_name(f".{file.name}")
-            write_map(fresh, Map.of(strokes.astype(np.uint8)[None]), self.image)
-            fresh.replace(file)
+            later = strokes * (False if self.corrections is None else self.corrections)
+            for file, part in zip(files, (strokes - later, later), strict=True):
+                fresh = file.with_name(f".{file.name}")
+                write_map(fresh, Map.of(part.astype(np.uint8)[None]), self.image)
+                fresh.replace(file)
 
     def apply_to_folder(
         self, folder: Path, out: Path, names: Mapping[int, str], overwrite: bool, progress: Progress
@@ -134,6 +143,11 @@ class Workbench:
         replace(Package.of(results, portion(progress, 0.8, 1)), unreadable=refused).write(out, overwrite)
         return results, refused
 
+    def _paint(self, painter: Painter, strokes: np.ndarray, index: int | None, axis: int) -> np.ndarray:
+        labels = painter.paint(strokes, index, axis, corrections=None if self._resumed else self.corrections)
+        self.corrections, self._resumed = painter.corrections, True
+        return labels
+
     def _finished(self) -> Result:
         if self.result is None:
             raise InputError("There is no result yet; segment first.")
@@ -144,7 +158,7 @@ class Workbench:
         if self._painter is None or self._painter[0] != features:
             self._painter = None  # frees the old features first
             painter = Painter(self.image, features, rng=_SEED, progress=lambda *state: self._progress(*state))
-            self._painter = features, painter
+            self._painter, self._resumed = (features, painter), False
         return self._painter[1]
 
 
@@ -163,5 +177,12 @@ def _renamed(result: Result, names: Mapping[int, str]) -> Result:
     return replace(result, phases=phases, model=replace(Model.from_mapping(result.model), names=chosen))
 
 
-def _strokes_file(folder: Path, image: Image) -> Path:
-    return folder / f"{distinctly_named([image])[0].name}_scribbles{map_suffix(image)}"
+def _stroke_files(folder: Path, image: Image) -> list[Path]:
+    stem = distinctly_named([image])[0].name
+    return [folder / f"{stem}_{kind}{map_suffix(image)}" for kind in ("scribbles", "corrections")]
+
+
+def _read_strokes(file: Path, image: Image) -> np.ndarray:
+    """Nothing is painted if the file is missing or blank."""
+    blank = not file.is_file() or not np.any(read_image(file, data_bar=False).data)
+    return np.zeros(image.shape, np.uint8) if blank else np.asarray(read_scribbles([file], [image])[0][0])

@@ -18,8 +18,8 @@ from mottle.io import read_image
 from mottle.io.formats import format_of
 
 LayerData = tuple[Any, dict[str, Any], str]
-# A layer's metadata has the image that it shows or lies over, what it is to that image, and perhaps its result.
-IMAGE, ROLE, RESULT = "mottle image", "mottle role", "mottle result"
+# A layer's metadata has the image that it shows or lies over, what it is to that image, and what was saved of it.
+IMAGE, ROLE, RESULT, CORRECTIONS = "mottle image", "mottle role", "mottle result", "mottle corrections"
 PHASES, PREVIEW, NEED, STROKES = "phases", "preview", "paint here", "strokes"
 _OPACITY = {PHASES: 0.35, PREVIEW: 0.35, STROKES: 1.0}
 
@@ -38,7 +38,10 @@ def _read(path: str) -> list[LayerData]:
 def layers_of(work: Work) -> list[LayerData]:
     """The image, or each of its channels, and then its result and its strokes."""
     image = work.image
-    shared = geometry(image) | {"metadata": {IMAGE: image, RESULT: work.result}, "name": image.name}
+    shared = geometry(image) | {
+        "metadata": {IMAGE: image, RESULT: work.result, CORRECTIONS: work.corrections},
+        "name": image.name,
+    }
     layers: list[LayerData]
     if image.channel_axis is None:
         layers = [(image.data, shared | {"rgb": False}, "image")]
@@ -77,7 +80,7 @@ def image_of(layer: ImageLayer) -> Image:
     data, known = layer.data[0] if layer.multiscale else layer.data, layer.metadata.get(IMAGE)
     if known is None or known.shape != data.shape[: layer.ndim]:  # another reader's, or a part cut from one of ours
         data, axis = (data[..., :3], layer.ndim) if layer.rgb else (data, None)
-        known, layer.metadata[RESULT] = Image(data, axis, name=layer.name), None
+        known, layer.metadata[RESULT], layer.metadata[CORRECTIONS] = Image(data, axis, name=layer.name), None, None
     symbol, scale = f"{layer.units[-1]:~}".replace("µ", "u").replace("μ", "u"), np.abs(layer.scale)
     unit = symbol if symbol in METRES and len(set(layer.units)) == 1 else None
     if not np.allclose(scale, known.spacing or 1, atol=0) or unit != (known.spacing and known.unit):

@@ -146,7 +146,7 @@ class Panel(QtWidgets.QScrollArea):
         if self.bench and self.bench.image is image:
             return
         if image is not None and self.bench and self.bench.image is before and before.shape == image.shape:
-            self._benches[image] = Workbench(image), self.phases.names
+            self._benches[image] = Workbench(image, None, self.bench.corrections), self.phases.names
             for other in self.viewer.layers:
                 if other.metadata.get(layers.IMAGE) is before:
                     other.metadata[layers.IMAGE], other.scale, other.units = image, layer.scale, layer.units
@@ -156,7 +156,10 @@ class Panel(QtWidgets.QScrollArea):
         self.bench, self._previewed, self._segmented = None, (), None
         if image is not None:
             result = layer.metadata.get(layers.RESULT)
-            fresh = Workbench(image, result), {phase.label: phase.name for phase in result.phases} if result else {}
+            fresh = (
+                Workbench(image, result, layer.metadata.get(layers.CORRECTIONS)),
+                {phase.label: phase.name for phase in result.phases} if result else {},
+            )
             self.bench, names = self._benches.setdefault(image, fresh)
         self.phases.show_names(names)
         self._adopt_strokes()
@@ -202,7 +205,10 @@ class Panel(QtWidgets.QScrollArea):
         for role, values in zip((layers.PREVIEW, layers.NEED), found or (), strict=False):
             data = np.zeros(self.bench.image.shape, values.dtype)
             data[place] = values
-            self._set(role, data)
+            layer = self._set(role, data)
+            if role == layers.NEED:  # only the neediest tenth lights up
+                low = max(float(np.quantile(values[::4, ::4], 0.9)), 0.1)
+                layer.contrast_limits = low, max(float(values.max()), low + 0.1)
         self._show_layers(previewing=found is not None)
 
     def _show_layers(self, previewing: bool) -> None:
