@@ -12,7 +12,7 @@ from mottle.measure.diffusion import conductance
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, ratio
 from mottle.measure.measurement import Measurement, Quantity
-from mottle.measure.resolution import too_thin
+from mottle.measure.resolution import pixels_across, too_thin
 from mottle.measure.subject import Subject
 
 # A few throats can decide the flux, and a few draws seldom show that. But the flux only grows with the phase, so it is
@@ -51,11 +51,13 @@ def transport(ensemble: Ensemble, row: int, axis: int) -> Transport:
     below, above = (np.hypot(_REACH * np.maximum(gap, 0), unseen) for gap in (found.value - least, most - found.value))
     found = bounded(widened(found, below, above), 1)
     share, low, high = stacked(ensemble.fractions)[:, row]
+    thin = too_thin(ensemble)
+    if thin.any():  # a phase that is not resolved may have been taken for the outer half pixel of this one
+        low = max(low - share / pixels_across(ensemble)[row], 0) if share else low
     # More of a phase is also better joined, so the two errors add.
     diffusivity = Estimate(*stacked(found) * [share, low, high])
     tortuosity = Estimate(*ratio(1, stacked(found)[[0, 2, 1]], np.inf))
-    thin = too_thin(ensemble)[row]
-    return Transport(unresolved(tortuosity, thin, least=1), unresolved(diffusivity, thin))
+    return Transport(unresolved(tortuosity, thin[row], least=1), unresolved(diffusivity, thin[row]))
 
 
 def _steps(subject: Subject) -> list[tuple[int, ...]]:
