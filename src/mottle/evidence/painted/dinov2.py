@@ -15,7 +15,7 @@ from mottle.core.image import Image
 from mottle.core.lattice import Window, at_pixels, boxes, sample_pixels
 from mottle.core.progress import Progress
 from mottle.core.standard import Standard
-from mottle.evidence.painted.grid import PATCHES, Grid
+from mottle.evidence.painted.grid import PATCHES, Resolutions
 
 MODEL, FOLDER_VARIABLE = "facebook/dinov2-small", "MOTTLE_DINOV2"
 _TOKEN = 14  # pixels
@@ -66,7 +66,7 @@ class Tokens:
     tiles: list[tuple[Window, list[tuple[np.ndarray, np.ndarray, np.ndarray]]]]
 
     @classmethod
-    def of(cls, network: Any, picture: np.ndarray, grid: Grid, progress: Progress) -> "Tokens":
+    def of(cls, network: Any, picture: np.ndarray, grid: Resolutions, progress: Progress) -> "Tokens":
         """`picture` is (1 or 3, *shape), from 0 to 1."""
         block = grid.pyramid.blocks[PATCHES]
         shape = grid.pyramid.shape(picture.shape[1:], PATCHES)

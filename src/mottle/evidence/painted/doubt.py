@@ -7,7 +7,7 @@ import numpy as np
 from mottle.core.clustering import softmax
 from mottle.core.lattice import Window
 from mottle.evidence.painted.committee import Committee
-from mottle.evidence.painted.grid import CELLS, PIXELS, Grid
+from mottle.evidence.painted.grid import CELLS, PIXELS, Resolutions
 from mottle.evidence.protocol import Doubt
 from mottle.uncertainty.intervals import pixels_in_doubt
 
@@ -22,12 +22,12 @@ _FIRST_PIECES = 4  # of stroke, for each phase
 class Opinion:
     """The experts' own chances, (K, *cells), before any prior. `experience` is 1 on a few dabs, and rises with more."""
 
-    grid: Grid
+    grid: Resolutions
     chances: np.ndarray
     experience: float
 
     @classmethod
-    def of(cls, committee: Committee, scores: np.ndarray, grid: Grid) -> "Opinion":
+    def of(cls, committee: Committee, scores: np.ndarray, grid: Resolutions) -> "Opinion":
         experience = float(np.sqrt(committee.pieces.mean() / _FIRST_PIECES))
         return cls(grid, softmax(np.float32(_SHARPNESS * experience**0.5) * grid.blur(scores, 2, CELLS)), experience)
 

@@ -1,7 +1,7 @@
 """What is computed once for an image, so that new strokes can be answered at once.
 
 The widths here, and the constants of this package that name no other source, were chosen on simulated painting of nine
-public sets of micrographs and CT slices, and checked on others: see docs/benchmarks.md.
+public sets of micrographs and CT slices: see docs/benchmarks.md.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from scipy import ndimage
 from mottle.core.filters import filled
 from mottle.core.lattice import Window
 from mottle.core.validation import stored_array
-from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Grid, diffused
+from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Resolutions, diffused
 
 # Each set of features, with its level. "detail" holds the filters and then their means within regions.
 LEVELS = {"detail": CELLS, "texture": PATCHES, "place": PATCHES, "dinov2": PATCHES, "given": CELLS}
@@ -32,13 +32,13 @@ _GREY_STEPS = (-1.2, -0.4, 0.4, 1.2)
 class Features:
     """`grey` is the sharpened image, (C, *shape), `links` lie between its cells, and each set is (D, *sites)."""
 
-    grid: Grid
+    grid: Resolutions
     grey: np.ndarray
     links: np.ndarray
     sets: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, values: np.ndarray, mask: np.ndarray, grid: Grid, *, placed: bool) -> "Features":
+    def of(cls, values: np.ndarray, mask: np.ndarray, grid: Resolutions, *, placed: bool) -> "Features":
         """From standard values, (C, *shape). Only a `placed` image's features say where in it a pixel lies."""
         values = filled(values, mask)
         smooth = grid.blur(values, 1.2, PIXELS)
@@ -125,7 +125,7 @@ def set_sizes(components: int) -> dict[str, int]:
     return {"detail": 9 + 2 * components + CONTEXT, "texture": 22 + 2 * components + CONTEXT}
 
 
-def _filter_bank(values: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+def _filter_bank(values: np.ndarray, grid: Resolutions) -> tuple[np.ndarray, np.ndarray]:
     """Grey levels and the energies of four bands, at the cells; and statistics of two sizes of window, at the patches.
 
     The first component gives them all, and the others their grey levels, which come last.
@@ -156,7 +156,7 @@ def _filter_bank(values: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray
     return np.array([*filters, *greys[0][1:], *greys[2][1:]], np.float32), np.array(textures + colours, np.float32)
 
 
-def _structure_tensor(image: np.ndarray, grid: Grid) -> np.ndarray:
+def _structure_tensor(image: np.ndarray, grid: Resolutions) -> np.ndarray:
     """The entries on and above its diagonal, at the patches."""
     slopes = [
         ndimage.correlate1d(image, [-1 / step, 0, 1 / step], axis) for axis, step in enumerate(grid.steps(PIXELS))
@@ -171,7 +171,7 @@ def _anisotropy(tensor: np.ndarray, ndim: int) -> np.ndarray:
     return np.sqrt(np.maximum(ndim * norm - trace**2, 0) / (ndim - 1)) / (trace + 1e-6)
 
 
-def _distances(cells: np.ndarray, grid: Grid) -> np.ndarray:
+def _distances(cells: np.ndarray, grid: Resolutions) -> np.ndarray:
     """From each cell to the next along each axis, in pixels: longer across a step that stands out from those nearby."""
     distances = []
     for axis, length in enumerate(grid.steps(CELLS).tolist(), 1):
@@ -181,7 +181,7 @@ def _distances(cells: np.ndarray, grid: Grid) -> np.ndarray:
     return np.array(distances, np.float32)
 
 
-def _sharpened(values: np.ndarray, grid: Grid) -> np.ndarray:
+def _sharpened(values: np.ndarray, grid: Resolutions) -> np.ndarray:
     """Each pixel moves toward the nearer of the extremes round it, so that a blurred border is no phase between two."""
     grey = grid.blur(values, _GREY_SD, PIXELS)
     sides: Sequence[int] = [1, *(2 * (_RIM_REACH // grid.steps(PIXELS)).astype(int) + 1)]

@@ -12,7 +12,7 @@ from mottle.core.pyramid import binned
 from mottle.engine import Workers
 from mottle.evidence.painted.committee import SHARPNESS, Committee
 from mottle.evidence.painted.features import LEVELS, Features
-from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Grid, diffused
+from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Resolutions, diffused
 
 # The log weight that a class gets from the experts, from its local level and from its neighbours, each at most.
 _EXPERTS, _LEVELS, _NEIGHBOURS = 4.0, 2.3, 4.2
@@ -97,7 +97,7 @@ def _kernel_scores(committee: Committee, features: Features) -> np.ndarray:
     return total + features.grid.finer(coarse, PATCHES, CELLS, total.shape[1:])
 
 
-def _local_levels(chances: np.ndarray, cells: np.ndarray, usual: np.ndarray, grid: Grid) -> np.ndarray:
+def _local_levels(chances: np.ndarray, cells: np.ndarray, usual: np.ndarray, grid: Resolutions) -> np.ndarray:
     """At the patches, (K, D + 1, *shape): each class's level, and last its variance about that.
 
     Far from a class's sure cells it has its `usual` level, and the variance of the others.

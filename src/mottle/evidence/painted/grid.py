@@ -15,13 +15,13 @@ PIXELS, CELLS, PATCHES = range(3)
 
 
 @dataclass(frozen=True)
-class Grid:
+class Resolutions:
     """Widths are given in pixels of the finest axis, whatever the level and the spacing."""
 
     pyramid: Pyramid
 
     @classmethod
-    def of(cls, shape: Sequence[int], spacing: Sequence[float] | None) -> "Grid":
+    def of(cls, shape: Sequence[int], spacing: Sequence[float] | None) -> "Resolutions":
         return cls(Pyramid.following(shape, relative_steps(spacing, len(shape)).tolist(), PATCHES))
 
     def steps(self, level: int) -> np.ndarray:

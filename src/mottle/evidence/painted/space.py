@@ -17,7 +17,7 @@ from mottle.core.validation import numeric, stored_array
 from mottle.evidence.painted.committee import Samples
 from mottle.evidence.painted.dinov2 import Tokens, display_of, load_network
 from mottle.evidence.painted.features import Features, Scales, set_sizes
-from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Grid, diffused
+from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Resolutions, diffused
 from mottle.evidence.painted.likeness import exposed_alike, typical_looks
 from mottle.evidence.protocol import Tile
 
@@ -68,7 +68,7 @@ class FeatureSpace:
 
     standard: Standard
     typical: np.ndarray
-    grid: Grid
+    grid: Resolutions
     scales: Scales
     extra: str | None = None
     axes: np.ndarray | None = None
@@ -88,7 +88,7 @@ class FeatureSpace:
         """
         standard = Standard.of(images[0], principal=True, white=False)
         typical = typical_looks(images[0], standard)
-        grid = Grid.of(np.min([tile.extent for tile in tiles], 0).tolist(), tiles[0].image.spacing)
+        grid = Resolutions.of(np.min([tile.extent for tile in tiles], 0).tolist(), tiles[0].image.spacing)
         rng, count, features, sources, samples = np.random.default_rng(0), _SAMPLE // len(tiles) + 1, [], [], []
         pixels = [np.array(sample_pixels(tile.mask, count, rng)) for tile in tiles]
         for n, (parts, tile) in enumerate(zip(images, tiles, strict=True)):
@@ -138,7 +138,7 @@ class FeatureSpace:
         steps = stored_array(mapping["proportions"], ndim)
         if not 1 <= len(standard.matrix) <= MAX_COMPONENTS or steps.min() < 1 or extra not in (None, "dinov2", "given"):
             raise ValueError("its features are unknown.")
-        grid = Grid(Pyramid.checked(stored_array(mapping["blocks"], PATCHES + 1, ndim), steps))
+        grid = Resolutions(Pyramid.checked(stored_array(mapping["blocks"], PATCHES + 1, ndim), steps))
         sizes = set_sizes(len(standard.matrix))
         if extra:
             sizes[extra] = len(axes := stored_array(mapping["axes"], -1, -1))
@@ -166,7 +166,7 @@ def _checked(features: Any, image: Image) -> np.ndarray:
     return array
 
 
-def _source(extra: Extra, number: int, tile: Tile, display: Standard, grid: Grid, progress: Progress) -> Any:
+def _source(extra: Extra, number: int, tile: Tile, display: Standard, grid: Resolutions, progress: Progress) -> Any:
     if extra.arrays:
         return extra.within(number, tile)
     return Tokens.of(load_network(extra.folder), display.convert(tile.image), grid, progress)

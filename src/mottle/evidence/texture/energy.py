@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mottle.core.pyramid import Block
-from mottle.evidence.texture.stack import Stack, View
+from mottle.evidence.texture.stack import Stack, StackLayout
 
 MAX_LEVELS = 8
 _MOST_SMOOTHNESS = 1.5
@@ -30,7 +30,7 @@ class Energy(NamedTuple):
 
 class TextureModel(Protocol):
     @property
-    def view(self) -> View: ...
+    def view(self) -> StackLayout: ...
 
     @property
     def classes(self) -> int: ...

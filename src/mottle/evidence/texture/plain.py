@@ -15,7 +15,7 @@ from mottle.core.pyramid import Block, Pyramid, binned
 from mottle.core.standard import Standard
 from mottle.evidence.texture.energy import SURE_MARGIN, Energy, noise_of, smoothness_for
 from mottle.evidence.texture.layers import Filters
-from mottle.evidence.texture.stack import Stack, View
+from mottle.evidence.texture.stack import Stack, StackLayout
 
 _ORDER = {2: 4, 3: 2}
 _MISFIT = 6.0
@@ -48,7 +48,7 @@ class Fields:
         levels = max(0, int(shape.min()).bit_length() - 4)
         pyramid = Pyramid(tuple((1 << level,) * len(shape) for level in range(levels + 1)), (1.0,) * len(shape))
         reach = max(1, *(abs(step) for texture in self.fields for offset in texture.theta for step in offset))
-        return PlainModel(self.fields, View(Standard.of(images, principal=False), pyramid, 0.0, reach))
+        return PlainModel(self.fields, StackLayout(Standard.of(images, principal=False), pyramid, 0.0, reach))
 
     def to_mapping(self) -> dict[str, Any]:
         return {"fields": [texture.to_mapping() for texture in self.fields]}
@@ -63,7 +63,7 @@ class Fields:
 
 @dataclass(frozen=True, eq=False)
 class PlainModel(Fields):
-    view: View
+    view: StackLayout
 
     def energy(self, stack: Stack, level: int) -> Energy:
         """Half the negative log of each site's local conditional: the pseudo-likelihood meets each pair twice."""

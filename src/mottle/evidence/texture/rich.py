@@ -16,7 +16,7 @@ from mottle.evidence.texture.energy import Energy, noise_of, smoothness_for
 from mottle.evidence.texture.features import cover_of, feature_count, features_of
 from mottle.evidence.texture.layers import Filters
 from mottle.evidence.texture.predictors import causal_taps, gains_of, log_likelihoods
-from mottle.evidence.texture.stack import Stack, View
+from mottle.evidence.texture.stack import Stack, StackLayout
 
 # A real texture is no autoregression, so its likelihood overstates the evidence by about this factor.
 _OVERSTATEMENT = 8.0
@@ -30,15 +30,15 @@ _KNEE = 3.0
 _FEATURE_NOISE = 0.18
 
 
-def rich_view(units: Standard, pyramid: Pyramid) -> View:
-    return View(units, pyramid, smoothing=0.213, reach=REACH, rim=2.25)
+def rich_view(units: Standard, pyramid: Pyramid) -> StackLayout:
+    return StackLayout(units, pyramid, smoothing=0.213, reach=REACH, rim=2.25)
 
 
 @dataclass(frozen=True, eq=False)
 class RichModel:
     """`predictors` has an entry for each level of the design. Early in learning it may have none."""
 
-    view: View
+    view: StackLayout
     design: Design
     classes: int
     predictors: tuple[Filters, ...]

@@ -17,7 +17,7 @@ _SAMPLE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class StackLayout:
     """How images become stacks. Each halving follows a blur of variance `smoothing`; filters reach `reach` sites.
 
     Filters see made-up values beyond an edge, so sites that a blur of variance `rim` takes over one count for little.
@@ -33,7 +33,7 @@ class View:
 class Stack:
     """One image at every level. `painted` holds a class from 1 at each pixel that the user painted, and 0 elsewhere."""
 
-    def __init__(self, image: Image, view: View, painted: np.ndarray | None = None) -> None:
+    def __init__(self, image: Image, view: StackLayout, painted: np.ndarray | None = None) -> None:
         assert image.mask is not None
         self.image, self.mask, self.view, self.pyramid = image, image.mask, view, view.pyramid
         self.painted = None if painted is None else painted * image.mask
