@@ -23,17 +23,18 @@ from mottle import Options
 from mottle.core.units import Units
 from mottle.core.validation import as_image
 from mottle.engine import Workers
-from mottle.evidence.grey import constants, fit, smoothing, trust
-from mottle.evidence.grey.detector import Detector
+from mottle.evidence.grey import constants, fit
+from mottle.evidence.grey.artefacts.detector import Detector
 from mottle.evidence.grey.fit import Fitter
-from mottle.evidence.grey.readings import Candidate
+from mottle.evidence.grey.optics import trust
+from mottle.evidence.grey.search import smoothing
+from mottle.evidence.grey.search.readings import Candidate
 from mottle.evidence.guidance import check_guidance
 from mottle.pipeline.grey import grey_model
 from mottle.pipeline.outcome import Outcome
 from mottle.pipeline.preparation import prepare
 from mottle.pipeline.run import CalibratedModel
 from mottle.pipeline.sampler import sample_labels
-from mottle.uncertainty.intervals import QUANTILE
 
 OPTIONS = Options(surroundings=False, chains=2)
 FLOOR = 0.01  # added to an error before its logarithm is taken, so that perfect maps do not dominate
@@ -85,7 +86,9 @@ def smoothing_row(case):
     """The clarity of the image under each width, and the error of its best reading there."""
     _, image, guidance = prepared(case)
     scan = Detector.perfect(Units.of([image.image])).scan(image.tile)[0]
-    widths, clarities = smoothing.clarities([scan], np.ones(scan.mask.ndim), 0, np.random.default_rng(0))
+    widths, clarities = smoothing.clarities(
+        [scan], np.ones(scan.mask.ndim), guidance.phases, False, np.random.default_rng(0)
+    )
     errors = []
     for width in widths:
         with mock.patch.object(fit, "choose_smoothing", return_value=(width**2,) * scan.mask.ndim):
@@ -135,13 +138,15 @@ def each(function, some):
 
 
 def reading_table(case):
-    readings = read(case)[1]
+    readings = [reading for reading in read(case)[1] if reading.traits is not None]
     return np.array([reading.traits for reading in readings]), np.array([reading_error(case, r) for r in readings])
 
 
 def fit_reading(tables):
     """A conditional logit, in which readings of about the least error share the credit."""
-    tables = [(traits, errors) for traits, errors in tables if errors.min() < 0.12]  # else none of them is right
+    tables = [
+        (traits, errors) for traits, errors in tables if len(errors) > 1 and errors.min() < 0.12
+    ]  # else none of them is right
     tables = [(traits, special.softmax(-errors / (0.005 + 0.08 * errors.min()))) for traits, errors in tables]
 
     def loss(weights):
@@ -174,7 +179,7 @@ def fit_trust(rows):
     return optimize.minimize(loss, np.zeros(traits.shape[1])).x / 2  # trust spans odds from 1/e to e
 
 
-SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.1, 0.15, 0.2) for shift in (0.7, 1.2, 2)]
+SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7, 1.2, 2)]
 
 
 def doubt_row(case):
@@ -191,30 +196,27 @@ def doubt_row(case):
     for constants.SOFTNESS in SOFTNESSES:
         probabilities = outcome.probabilities.copy()
         sources = seen.doubt.sources(probabilities)
-        right = np.take_along_axis(probabilities[:, known], micrograph.truth[known][None], 0)
-        rows.append((-np.log(right + 0.01).mean(), 1 - probabilities.max(0)[known].mean(), sources))
+        rows.append((1 - probabilities.max(0)[known].mean(), sources))
     misses = outcome.fractions.value - micrograph.fractions
-    return rows, outcome.traces.std((0, 1)), misses, micrograph.error(outcome.labels), micrograph.kind
+    return rows, outcome.traces.std((0, 1)), misses, micrograph.error(outcome.labels), case[1]
 
 
 def fit_doubt(rows):
-    """The softness of least log loss; then weights by Student's likelihood, scaled until the intervals hold."""
-    rows = [row for row in rows if row[3] < 0.25]  # a wrong reading is for its rivals to cover
-    best = int(np.argmin(np.mean([[softened[0] for softened in row[0]] for row in rows], 0)))
-    sources = np.concatenate([row[0][best][2] for row in rows], 1)
+    """The softness whose stated error is nearest the actual; then weights by Student's likelihood."""
+    rows = [row for row in rows if row[3] < 0.12]  # a wrong reading is for its rivals and the verdict to cover
+    stated = np.sum([[softened[0] for softened in row[0]] for row in rows], 0)
+    best = int(np.argmin(np.abs(stated - sum(row[3] for row in rows))))
+    # Nothing in a flawless image shows that its outlines were drawn a little off.
+    rows = [row for row in rows if not row[4] or row[0][best][1][3].any()]
+    sources = np.concatenate([row[0][best][1] for row in rows], -1)
     spreads, misses = (np.concatenate([row[n] for row in rows]) for n in (1, 2))
-    kinds = np.concatenate([[row[4]] * len(row[2]) for row in rows])
+    sources = np.where(misses > 0, sources[:, 0], sources[:, 1])
 
-    def sds(weights):
-        return np.sqrt(spreads**2 + np.square(weights) @ np.square(sources) + 1e-8)
+    def loss(weights):
+        sds = np.sqrt(spreads**2 + np.square(weights) @ np.square(sources) + 1e-8)
+        return -np.mean(stats.t.logpdf(misses, 2.5, scale=sds))
 
-    def loss(logs):
-        return -np.mean(stats.t.logpdf(misses, 6, scale=sds(np.exp(logs))))
-
-    weights = np.exp(optimize.minimize(loss, np.full(len(sources), -2.0)).x)
-    while min(np.mean((np.abs(misses) < QUANTILE * sds(weights))[kinds == kind]) for kind in set(kinds)) < 0.9:
-        weights *= 1.03
-    return SOFTNESSES[best], weights
+    return SOFTNESSES[best], np.abs(optimize.minimize(loss, np.full(len(sources), 0.5)).x)
 
 
 def rewrite(**values):

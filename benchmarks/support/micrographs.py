@@ -103,12 +103,7 @@ def flawed(rng, kind, shape):
         1 + (kind in ("Rare pores", "Cracks", "Films"))
     )
     image = image + noise * made.wavy(rng, shape, grain)
-    lean = rng.normal(0, 0.12, classes) / max(blur, 1) ** 0.5
-    near = [ndimage.gaussian_filter(np.float32(truth == k), 1) + lean[k] for k in range(classes)]
-    drawn = np.argmax(near + 0.12 * np.array([made.wavy(rng, shape, 2) for _ in near]).clip(-2, 2), axis=0)
-    truth = (
-        drawn if np.bincount(drawn.ravel(), minlength=classes).min() > np.bincount(truth.ravel()).min() / 2 else truth
-    )
+    truth = _outlined(rng, truth, blur)
     if rng.random() < 0.2:
         window = tuple(
             slice(at, at + rng.integers(3, n // 7))
@@ -117,6 +112,19 @@ def flawed(rng, kind, shape):
         image[window], truth[window] = levels[-1] * 2 ** rng.uniform(1.2, 6) + 4 * noise, IGNORED
     known = truth[truth != IGNORED]
     return Micrograph(image.astype(np.float32), truth, np.bincount(known, minlength=classes) / known.size, kind)
+
+
+def _outlined(rng, truth, blur):
+    """As a person draws it: a little off, and more often round the foot of an object's blurred edge than halfway up."""
+    classes = truth.max() + 1
+    near = np.array([ndimage.gaussian_filter(np.float32(truth == k), max(blur, 1)) for k in range(classes)])
+    lean, objects = rng.normal(0, 0.1, classes), min(0, classes - 1, key=lambda k: np.sum(truth == k))
+    lean[objects] += rng.uniform(0, 0.7) * (truth.ndim == 2 and rng.random() < 0.6)
+    wobble = 0.1 * np.array([made.wavy(rng, truth.shape, 2) for _ in near]).clip(-1.5, 1.5)
+    drawn = np.argmax(np.where(near > 0.02, (near.T + lean).T + wobble, -1), axis=0)
+    return (
+        drawn if np.bincount(drawn.ravel(), minlength=classes).min() > np.bincount(truth.ravel()).min() / 2 else truth
+    )
 
 
 def _with_every_phase(rng, kind, shape, size):
@@ -165,7 +173,7 @@ def _rims(rng, truth, size):
 
 def _glow(rng, truth, size):
     depth = ndimage.distance_transform_edt(truth == truth.max())
-    return rng.uniform(0.4, 1.6) * (depth > 0) * np.exp(-depth / rng.uniform(1.5, 4))
+    return rng.uniform(0.5, 2) * (depth > 0) * np.exp((1 - depth) / rng.uniform(1.2, 4))
 
 
 def _domes(rng, truth, size):
@@ -187,11 +195,24 @@ def _streaks(rng, truth, size):
 
 def _dense_grains(rng, truth, size):
     """Part of the brightest phase is a far brighter mineral."""
-    share = 10 ** rng.uniform(-2.5, -1.1) * min(1, 4 * np.mean(truth != truth.max()))
+    share = min(10 ** rng.uniform(-2.2, -1), 0.7 * np.mean(truth != truth.max()))
     return rng.uniform(0.8, 2.5) * made.foam(rng, truth.shape, 2 * size, 1 - share) * (truth == truth.max())
 
 
-_FLAWS = [_grains, _depths, _patches, _mottling, _rims, _glow, _domes, _relief, _streaks, _dense_grains]
+_FLAWS = [
+    _grains,
+    _depths,
+    _patches,
+    _mottling,
+    _rims,
+    _glow,
+    _glow,
+    _domes,
+    _relief,
+    _streaks,
+    _dense_grains,
+    _dense_grains,
+]
 
 
 def draw(seed, flaws):

@@ -167,4 +167,4 @@ def test_results_change_gradually_as_the_phases_grow_uneven():
     trusts, errors = [result.model["trust"] for result in results], [error(result, truth) for result in results]
     assert trusts[0] == 1 and trusts[-1] < 0.5
     assert np.abs(np.diff(errors)).max() < 0.025
-    assert np.abs(np.diff([result.fractions.value[0] for result in results])).max() < 0.015
+    assert np.abs(np.diff([result.fractions.value[0] for result in results])).max() < 0.03

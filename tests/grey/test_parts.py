@@ -10,12 +10,12 @@ from mottle.core.diffusion import Diffusion
 from mottle.core.filters import blurred, point_spread, transfer
 from mottle.core.lattice import neighbour_shells
 from mottle.engine import Chain, Target, parameters_of
-from mottle.evidence.grey.coupling import Coupling
-from mottle.evidence.grey.detector import draw_beyond
-from mottle.evidence.grey.flat_field import FlatField
-from mottle.evidence.grey.instrument import Instrument
-from mottle.evidence.grey.noise import Correlation, Correlogram
-from mottle.evidence.grey.points import Points
+from mottle.evidence.grey.artefacts.detector import draw_beyond
+from mottle.evidence.grey.artefacts.flat_field import FlatField
+from mottle.evidence.grey.artefacts.points import Points
+from mottle.evidence.grey.optics.coupling import Coupling
+from mottle.evidence.grey.optics.instrument import Instrument
+from mottle.evidence.grey.optics.noise import Correlation, Correlogram
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.posterior import Posterior
 from mottle.prior.shells import Prior

@@ -16,7 +16,7 @@ from mottle.io.lazy import Window, relative, widened
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.rehearsal import Rehearsal
 from mottle.pipeline.outcome import Outcome
-from mottle.pipeline.preparation import Exterior, specimen_tile
+from mottle.pipeline.preparation import Exterior, context_of, specimen_tile, with_context
 from mottle.pipeline.run import CalibratedModel
 from mottle.pipeline.sampler import sample_labels
 
@@ -62,7 +62,8 @@ class BlockSampler:
         if not tile.mask[inner].any():
             return marks, None, None
         model, rng = self.calibrated.model, np.random.default_rng([self.seed, *(span.start for span in window)])
-        seen, rival_maps = self.calibrated.observe(tile, rng)
+        context = context_of(self.exterior, marks[self.exterior.code]) if self.exterior else None
+        seen, rival_maps = self.calibrated.observe(with_context(tile, context), rng)
         del tile
         if not seen.mask[inner].any():
             return {**marks, **seen.marks}, None, None
@@ -70,7 +71,7 @@ class BlockSampler:
         # One length for all: a chain that drifts would otherwise drift further in some blocks than in their neighbours.
         with Workers(self.threads) as workers:
             (sample,) = sample_labels([seen], len(model.evidence.owners), options, rng, workers, fixed_length=True)
-        return {**marks, **seen.marks}, seen, Outcome.of(model, seen, sample, rival_maps, inner)
+        return {**marks, **seen.marks}, seen, Outcome.of(model, seen, sample, rival_maps, inner, context)
 
     def _record(self, core: Window) -> dict[str, np.ndarray]:
         inner = relative(core, window := self.around(core))

@@ -49,7 +49,7 @@ def boxes(shape: Sequence[int], side: int, margin: int) -> Iterator[tuple[Window
     cuts = [np.linspace(0, n, max(1, round(n / side)) + 1).astype(int).tolist() for n in shape]
     for spans in product(*map(pairwise, cuts)):
         outer = tuple(slice(max(start - margin, 0), end + margin) for start, end in spans)
-        inner = tuple(slice(start - own.start, end - own.start) for (start, end), own in zip(spans, outer, strict=True))
+        inner = tuple(slice(start - at.start, end - at.start) for (start, end), at in zip(spans, outer, strict=True))
         yield outer, inner, tuple(slice(*span) for span in spans)
 
 

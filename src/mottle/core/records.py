@@ -16,6 +16,7 @@ _CHECK = {
     "faint-phases",
     "similar-textures",
     "doubtful-pixels",
+    "streaks",
     "one-phase",
     "absent-phase",
     "extra-phase",

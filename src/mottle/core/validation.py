@@ -73,7 +73,7 @@ def as_images(images: Any, mask: Any, spacing: ArrayLike | None, channel_axis: i
     if not isinstance(images, Sequence) or isinstance(images, str) or not images:
         raise InputError("The images must be given as a list of at least one.")
     masks = one_each(mask, len(images), "mask")
-    found = [as_image(image, own, spacing, channel_axis) for image, own in zip(images, masks, strict=True)]
+    found = [as_image(image, within, spacing, channel_axis) for image, within in zip(images, masks, strict=True)]
     if len({len(image.shape) for image in found}) > 1:
         raise InputError("2D images and 3D volumes cannot be segmented together.")
     if len(counts := {len(image.channels) for image in found}) > 1:

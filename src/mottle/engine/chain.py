@@ -63,7 +63,7 @@ class Chain:
 
     @labels.setter
     def labels(self, labels: Arrays) -> None:
-        masked = [np.where(mask, own, np.uint8(OUTSIDE)) for own, mask in zip(labels, self.target.masks, strict=True)]
+        masked = [np.where(mask, one, np.uint8(OUTSIDE)) for one, mask in zip(labels, self.target.masks, strict=True)]
         self.state.labels[:] = self.target.layout.pack(masked, np.uint8, OUTSIDE)
 
     @property

@@ -73,7 +73,7 @@ class Doubt(NamedTuple):
     """Probabilities, (row, *shape), that allow for a wrong model, and the sd that this adds to each fraction."""
 
     probabilities: np.ndarray
-    fraction_sd: np.ndarray
+    fraction_sd: np.ndarray  # (row,), or (2, row) if it differs below and above
 
 
 class GreyLevels(NamedTuple):
@@ -100,6 +100,7 @@ class Observation:
     free: np.ndarray | None = None  # other pixels keep their start
     # From the sampled probabilities, (row, *shape), which it may overwrite. By default the sampler is believed.
     doubt: Callable[[np.ndarray], Doubt] | None = None
+    keeps_labels: bool = False  # whether that doubt, and rival readings, leave each pixel its most probable phase
     # The warning that is due if more than `tolerated_error` of the pixels are probably wrong.
     caveat: Notice | None = None
     tolerated_error: float = 0.05

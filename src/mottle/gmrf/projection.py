@@ -30,15 +30,17 @@ def least_squares(gram: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float
     return theta, max(float(stencil @ gram @ stencil), 1e-12 * gram[0, 0])
 
 
-def match_covariance(values: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float]:
+def match_covariance(values: np.ndarray, lags: np.ndarray, widest: int | None = None) -> tuple[np.ndarray, float]:
     """The field whose covariance is `values` at lag 0 and at `lags`: θ and the conditional variance.
 
     It has the least Kullback-Leibler divergence from any process with these covariances, and the greatest
-    likelihood where they are a sample's.
+    likelihood where they are a sample's. It is found on a torus of side up to `widest`.
     """
     # A masked sample's covariances may belong to no process. A little white noise mends that.
     for nugget in 0, *np.logspace(-6, 1, 8):
-        found = _match_on_growing_grid(np.append(1 + nugget, values[1:] / values[0]), lags)
+        found = _match_on_growing_grid(
+            np.append(1 + nugget, values[1:] / values[0]), lags, widest or _LARGEST_GRID[lags.shape[1]]
+        )
         if found is not None:
             return _shrunk(lags, found[0]), found[1] * values[0]
     raise InputError("These covariances belong to no stationary field.")
@@ -67,13 +69,13 @@ def _shrunk(lags: np.ndarray, theta: np.ndarray) -> np.ndarray:
     return theta if least >= MARGIN else theta * (1 - MARGIN) / (1 - least)
 
 
-def _match_on_growing_grid(values: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float] | None:
+def _match_on_growing_grid(values: np.ndarray, lags: np.ndarray, widest: int) -> tuple[np.ndarray, float] | None:
     shape = (smallest_side(lags),) * lags.shape[1]
     theta = np.zeros(len(lags))
     while (found := _least_divergence(values, lags, theta, shape)) is not None:
         covariance = to_lags(1 / symbol(lags, found[0], shape, half=True), shape)
         wider = widened(covariance, int(np.abs(lags).max(initial=1)))
-        if wider == shape or max(wider) > _LARGEST_GRID[len(shape)]:
+        if wider == shape or max(wider) > widest:
             break
         shape, theta = wider, _shrunk(lags, found[0])
     return found

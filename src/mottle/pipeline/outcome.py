@@ -12,7 +12,7 @@ from mottle.evidence.protocol import Doubt, Evidence, GreyLevels, Observation, T
 from mottle.pipeline.model import Model
 from mottle.pipeline.sampler import Sample
 from mottle.uncertainty.intervals import fraction_interval
-from mottle.uncertainty.rivals import mix_in
+from mottle.uncertainty.rivals import keep_most_probable, mix_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,34 +29,50 @@ class Outcome:
 
     @classmethod
     def of(
-        cls, model: Model, seen: Observation, sample: Sample, rival_maps: Sequence[np.ndarray], core: Window = ()
+        cls,
+        model: Model,
+        seen: Observation,
+        sample: Sample,
+        rival_maps: Sequence[np.ndarray],
+        core: Window = (),
+        outside: np.ndarray | None = None,
     ) -> "Outcome":
-        """`rival_maps` are the labels of the model's rivals. Of a block, only the `core` is kept."""
+        """`rival_maps` are the labels of the model's rivals. Of a block, only the `core` is kept.
+
+        What is `outside` was sampled only for the light that it throws on the specimen.
+        """
         owned = np.equal.outer(np.arange(len(model.labels)), model.evidence.owners).astype(np.float32)
-        probabilities, mask = sample.probabilities, seen.mask[core]
+        probabilities, mask = sample.probabilities, (seen.mask if outside is None else seen.mask & ~outside)[core]
         if not np.array_equal(model.evidence.owners, range(len(owned))):
             probabilities = np.tensordot(owned, probabilities, 1)
         pixels = int(np.count_nonzero(mask)) or 1
-        value = np.array([row[core].sum(dtype=float) for row in probabilities])
+        value = np.array([row[core].sum(dtype=float, where=outside is None or mask) for row in probabilities])
         value /= max(value.sum(), 1e-30)
         traces = sample.fractions @ owned.T
         traces += value - traces.mean((0, 1))  # the chains of a block count its margin too
+        best_rows = most_probable(probabilities[:, *core])
         doubt = seen.doubt(probabilities) if seen.doubt else Doubt(probabilities, np.zeros(len(owned)))
         probabilities = np.ascontiguousarray(doubt.probabilities[:, *core])
         rivals = [
             Reading(
-                rival.weight, np.bincount(labels[core][mask], minlength=256)[[*model.labels]] / pixels, labels[core]
+                rival.weight,
+                np.bincount(labels[core][mask], minlength=256)[[*model.labels]] / pixels,
+                labels[core] * mask,
             )
             for rival, labels in zip(model.rivals, rival_maps, strict=True)
         ]
+        if outside is not None:
+            probabilities *= mask
         wrong = pixels - sum(slab.max(0).sum(dtype=float) for slab in np.array_split(probabilities, 16, axis=1))
         mix_in(probabilities, model.labels, rivals)
+        if seen.keeps_labels:
+            keep_most_probable(probabilities, best_rows)
         labels = np.array(model.labels, np.uint8)[most_probable(probabilities)] * mask
         # Even the surest map may have a pixel wrong, unless the image has no noise and so needs no prior.
         sd = np.sqrt(traces.var((0, 1)) + doubt.fraction_sd**2 + seen.prior.weights.any() / pixels**2)
         draws, table = sample.draws[:, *core], label_table(model, model.evidence)
         for draw in draws:
-            draw[...] = table[draw]
+            draw[...] = table[draw] * mask
         best = Reading(1.0 - sum(rival.weight for rival in rivals), value, labels)
         return cls(
             labels, probabilities, draws, fraction_interval(value, sd, rivals), traces, (best, *rivals), float(wrong)

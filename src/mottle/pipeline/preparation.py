@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from mottle.core.image import Image
 from mottle.core.lattice import Window, equal_neighbours
@@ -10,11 +11,13 @@ from mottle.evidence.marks import mark_notices
 from mottle.evidence.options import Options
 from mottle.evidence.protocol import Survey, Tile
 from mottle.pipeline.enlargement import Enlargement
+from mottle.pipeline.legends import legend_boxes
 from mottle.pipeline.padding import Padding
 from mottle.pipeline.surroundings import Surroundings
 from mottle.pipeline.survey import Overview, survey_of
 
 Exterior = Padding | Surroundings
+_CONTEXT = 4  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,24 +28,46 @@ class Prepared:
     tile: Tile
     survey: Survey
     enlargement: Enlargement | None
+    outside: np.ndarray | None = None  # surroundings beside the specimen, which are sampled with it and then dropped
+
+    @property
+    def in_context(self) -> Tile:
+        return with_context(self.tile, self.outside)
 
 
 def prepare(
     image: Image, options: Options, painted: np.ndarray | None = None, prior_map: np.ndarray | None = None
 ) -> Prepared:
     """`image` is checked. What the user has painted is specimen."""
-    overview = Overview.of(image)
+    overview, context = Overview.of(image), None
     if (exterior := find_exterior(overview, options)) is not None:
         outside = exterior.within(image, tuple(slice(0, size) for size in image.shape)) & image.mask
         if painted is None or not painted[outside].any():
             notices = mark_notices({exterior.code: np.count_nonzero(outside)}, outside.size)
             image = replace(image, mask=image.mask & ~outside, notices=(*image.notices, *notices))
+            context = context_of(exterior, outside)
+    boxed = options.outliers and (boxes := legend_boxes(image)).any() and (painted is None or not painted[boxes].any())
+    if boxed:
+        notices = mark_notices({"stray-matter": np.count_nonzero(boxes)}, boxes.size)
+        image = replace(image, mask=image.mask & ~boxes, notices=(*image.notices, *notices))
     tile = Tile.whole(image, painted, prior_map)
     if (enlargement := Enlargement.find(image)) is not None:
         image, tile = replace(image, notices=(*image.notices, enlargement.notice)), enlargement.reduced(tile)
-    if exterior or enlargement:
+        context = None
+    if exterior or boxed or enlargement:
         overview = Overview.of(tile.image)
-    return Prepared(image, tile, survey_of(overview, tile.part, tile.extent, tile.painted), enlargement)
+    return Prepared(image, tile, survey_of(overview, tile.part, tile.extent, tile.painted), enlargement, context)
+
+
+def context_of(exterior: Exterior, outside: np.ndarray) -> np.ndarray | None:
+    """The air beside a specimen darkens its rim, as a pore would. Padding was put there afterwards, and does not."""
+    if exterior.code == "padding":
+        return None
+    return outside & ndimage.maximum_filter(~outside, 2 * _CONTEXT + 1)
+
+
+def with_context(tile: Tile, context: np.ndarray | None) -> Tile:
+    return tile if context is None else replace(tile, image=replace(tile.image, mask=tile.mask | context))
 
 
 def specimen_tile(volume: Image, window: Window, exterior: Exterior | None) -> tuple[Tile, dict[str, np.ndarray]]:

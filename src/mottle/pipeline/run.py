@@ -81,7 +81,7 @@ class Run:
 
         def observe(prepared: Prepared) -> tuple[CalibratedModel, Observation, list[np.ndarray]]:
             calibrated = CalibratedModel.of(model, prepared.survey, self.options, self.seed)
-            return calibrated, *calibrated.observe(prepared.tile, np.random.default_rng(self.seed))
+            return calibrated, *calibrated.observe(prepared.in_context, np.random.default_rng(self.seed))
 
         observed, rng = self.workers.map(observe, images), np.random.default_rng([self.seed, 1])
         outcomes: list[Outcome] = []
@@ -92,7 +92,8 @@ class Run:
             samples = sample_labels(
                 observations, classes, self.options, rng, self.workers, portion(self.progress, *span)
             )
-            outcomes += [Outcome.of(model, seen, samples.pop(0), maps) for _, seen, maps in group]
+            for _, seen, maps in group:
+                outcomes.append(Outcome.of(model, seen, samples.pop(0), maps, outside=images[len(outcomes)].outside))
         settings = {"seed": self.seed, "phases": len(model.labels), **self.options.changed()}
         shared: Fields = {"model": model}
         shared["rehearse"] = Bootstrap.of(model, observed[0][1], outcomes, images[0].tile.image.spacing, self.seed)
@@ -113,7 +114,7 @@ def _guides(tile: Tile) -> dict[str, int]:
 def _fields(prepared: Prepared, calibrated: CalibratedModel, seen: Observation, outcome: Outcome) -> Fields:
     model, image, fractions, tile = calibrated.model, prepared.image, outcome.fractions, prepared.tile
     convergence = monte_carlo.judge(outcome.traces, (fractions.high - fractions.low) / 2, model.names)
-    error = outcome.wrong_pixels / int(np.count_nonzero(seen.mask))
+    error = outcome.wrong_pixels / int(np.count_nonzero(outcome.labels))
     marks = mark_notices({code: np.count_nonzero(marked) for code, marked in seen.marks.items()}, seen.mask.size)
     judged = calibrated.warnings(tile.image, seen, error, fractions, outcome.readings, convergence)
 

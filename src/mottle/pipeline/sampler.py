@@ -44,8 +44,8 @@ def sample_labels(
     posterior, starts = Posterior(observations, classes), [seen.start for seen in observations]
     sites = sum(np.count_nonzero(seen.mask) for seen in observations)
     count, draws = (8, 144) if sites <= 2**17 else (4 if sites <= 2**20 else 2, _FEWEST_DRAWS)
-    # Log weights alone leave each label a short memory; it is shared pixels that make a chain slow.
-    pace = 1 if observations[0].signal else 3
+    # What makes a chain slow is shared pixels, or a prior with a long reach.
+    pace = 1 if observations[0].signal or np.abs(np.concatenate(posterior.prior.shells)).max() > 1 else 3
     sweeps_a_step, draws = _SWEEPS_A_STEP // pace, draws // pace
     chains = [posterior.chain(starts, stream, refreshed=False) for stream in rng.spawn(options.chains or count)]
 

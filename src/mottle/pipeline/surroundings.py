@@ -112,7 +112,7 @@ def _hull(solid: np.ndarray, axes: list[int], ndim: int) -> np.ndarray:
     equations = np.unique(found.equations.round(6), axis=0)
     faces = np.zeros((len(equations), ndim + 1))
     faces[:, [*axes, ndim]] = equations
-    faces[:, -1] -= 0.05
+    faces[:, -1] -= 0.3
     return faces
 
 

@@ -42,7 +42,7 @@ def sample_neighbourhoods(
     offsets = np.concatenate([halves, -halves])
     membership = np.tile(np.repeat(np.eye(len(shells), dtype=np.float32), list(map(len, shells)), axis=1), 2)
     quota = max(_SAMPLED_SITE_PHASES // (2 * phases * len(labels)), 20)
-    own, around, weights, at_edges = [], [], [], 0
+    centres, around, weights, at_edges = [], [], [], 0
     for image in labels:
         reach = np.abs(halves).max()
         padded = np.pad(image, reach, constant_values=OUTSIDE)
@@ -50,12 +50,12 @@ def sample_neighbourhoods(
         at_edges += int(np.count_nonzero(inside & edges))
         for stratum in np.flatnonzero(inside & edges), np.flatnonzero(inside & ~edges):
             sites = stratum if stratum.size <= quota else stratum[rng.integers(stratum.size, size=quota)]
-            own.append(padded.take(sites))
+            centres.append(padded.take(sites))
             around.append(padded.take((offsets @ padded.strides)[:, None] + sites))
             weights.append(np.full(sites.size, stratum.size / max(sites.size, 1)))
     neighbours = np.concatenate(around, axis=1)
     counts = np.stack([membership @ (neighbours == phase).astype(np.float32) for phase in range(phases)], axis=1)
-    return Neighbourhoods(np.concatenate(own), counts.astype(float), np.concatenate(weights), at_edges)
+    return Neighbourhoods(np.concatenate(centres), counts.astype(float), np.concatenate(weights), at_edges)
 
 
 def fit_weights(sample: Neighbourhoods) -> tuple[np.ndarray, np.ndarray]:
@@ -97,10 +97,10 @@ def _derivatives(sample: Neighbourhoods, weights: np.ndarray, bias: np.ndarray) 
     chances = np.exp(sample.log_conditionals(weights, bias))
     expected = chances * sample.weights
     centred = sample.counts - np.einsum("skn,kn->sn", sample.counts, chances)[:, None]
-    own = centred[:, sample.labels, np.arange(len(sample.labels))]
+    of_label = centred[:, sample.labels, np.arange(len(sample.labels))]
     shares = np.bincount(sample.labels, sample.weights, len(bias)) - expected.sum(1)
     weighted = centred * expected
     between = weighted.sum(2)
     of_shells = weighted.reshape(len(weights), -1) @ centred.reshape(len(weights), -1).T
     of_phases = np.diag(expected.sum(1)) - expected @ chances.T
-    return np.concatenate([own @ sample.weights, shares]), np.block([[of_shells, between], [between.T, of_phases]])
+    return np.concatenate([of_label @ sample.weights, shares]), np.block([[of_shells, between], [between.T, of_phases]])

@@ -6,7 +6,7 @@ import numpy as np
 
 from mottle.core.records import Estimate, Reading
 
-# Of Student's t with 6 degrees of freedom, which the errors on generated images follow.
+# Above the normal 1.96, since the errors on generated images have heavy tails.
 QUANTILE = 2.45
 _TAIL = 0.2  # a rival that is less likely than this is reached only part of the way
 
@@ -19,9 +19,9 @@ def pixels_in_doubt(probabilities: np.ndarray) -> np.ndarray:
 
 def fraction_interval(value: np.ndarray, sd: np.ndarray, rivals: Sequence[Reading]) -> Estimate:
     """The interval about the best reading, stretched over the rivals' own."""
-    half = QUANTILE * sd
-    low, high = value - half, value + half
+    below, above = np.broadcast_to(QUANTILE * sd, (2, len(value)))
+    low, high = value - below, value + above
     for rival in rivals:
         reached = value + min(rival.weight / _TAIL, 1) * (rival.fractions - value)
-        low, high = np.minimum(low, reached - half / 2), np.maximum(high, reached + half / 2)
+        low, high = np.minimum(low, reached - below / 2), np.maximum(high, reached + above / 2)
     return Estimate(value, np.maximum(low, 0), np.minimum(high, 1))

@@ -30,17 +30,16 @@ MEAN_FIELD = MeanField(
     flatness=3.0,
     cohesion=5.3,
     fineness=0.6,
-    blend=0.22,
-    asymmetry=0.18,
-    share=0,
+    blend=0.15,
+    asymmetry=0.6,
+    share=-0.4,
 )
 # The log of the signal-to-noise ratio that is enough, and how much of the best is given up for a narrower blur.
 SMOOTHING = (3.1, 0.125)
 # The weights of `readings._traits` and of `trust.traits`.
-READING = (1.8, -2.9, 3.5, 3.2, 3.4, -1.4, 0.6, -3.5, -3.0)
-TRUST = (-1.07, 0.37, -10.5, 0.0, -2.91, -1.79, -0.24, -1.4)
-# How far a threshold may lie elsewhere, over the contrast, and a border, in edge widths; the weights of
-# `ModelError.sources`.
-SOFTNESS = (0.15, 1.0)
+READING = (1.29, -1.96, 6.82, 2.67, 0.29, -0.585, 0.523, -0.758, 1.06, -2.37, -0.115, -1.25, -0.025)
+TRUST = (-1.71, 0.329, -10.2, -0.0786, -3.35, 0.752, -0.995, -1.51, 1.82)
+# How far a threshold may lie elsewhere, over the contrast, and a border, in edge widths.
+SOFTNESS = (0.12, 2.0)
 # The weights of `ModelError.sources`.
-FRACTION_SD = (0.09, 4.0, 0.05, 0.005, 0.3)
+FRACTION_SD = (0.0581, 9.17, 0.196, 0.567, 0.944, 6.56)

@@ -6,8 +6,10 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.records import Notice
+from mottle.evidence.grey.artefacts.flat_field import FlatField
 from mottle.evidence.grey.evidence import GreyEvidence
-from mottle.evidence.grey.flat_field import FlatField
+
+_STREAKY = 3  # the ratio of two widths of blur that no lens gives
 
 
 def describe(
@@ -19,9 +21,20 @@ def describe(
 
 
 def fit_notices(evidence: GreyEvidence, names: Sequence[str]) -> Iterator[Notice]:
+    narrow, wide = np.sort(np.sqrt(evidence.instrument.blur) * evidence.look.steps)[[0, -1]]
+    if evidence.ndim == 2 and evidence.trust and wide > max(_STREAKY * narrow, 1):
+        yield Notice(
+            "streaks",
+            "Edges are far more blurred along one axis than along the other. Flashes along the scan lines, scratches "
+            "or drift may have been taken for a phase.",
+        )
     absent = [name for row, name in enumerate(names) if row not in evidence.owners]
     if len(set(evidence.owners.tolist())) == 1:
-        yield Notice("one-phase", "The image shows one phase only: no second grey level stands out from the noise.")
+        yield Notice(
+            "one-phase",
+            "The image shows one phase only: no second grey level stands out from the noise. "
+            "If its regions differ in pattern, segment by texture.",
+        )
     elif absent:
         yield Notice(
             "absent-phase",
@@ -77,6 +90,8 @@ def _blur(evidence: GreyEvidence, image: Image) -> str:
 
 def _noise(evidence: GreyEvidence, names: Sequence[str]) -> str:
     instrument = evidence.instrument
+    if instrument.counting:
+        return "The values are Poisson counts."
     sds = evidence.units.recorded_sd(instrument.variances)
     if instrument.by_phase:
         each = "; ".join(

@@ -1,6 +1,6 @@
 """The fitted model of grey levels, and what it makes of an image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,25 +13,26 @@ from mottle.core.lattice import boxes
 from mottle.core.records import Notice
 from mottle.core.units import Units
 from mottle.evidence.grey import mean_field, record
-from mottle.evidence.grey.detector import Detector
+from mottle.evidence.grey.artefacts.detector import Detector
+from mottle.evidence.grey.artefacts.exposure import overlaps
+from mottle.evidence.grey.artefacts.flat_field import FlatField
+from mottle.evidence.grey.artefacts.points import Points
+from mottle.evidence.grey.artefacts.stray import GreyRange
+from mottle.evidence.grey.artefacts.view import POINTS, CorrectedImage, Correction, fine_noise
 from mottle.evidence.grey.doubt import ModelError
 from mottle.evidence.grey.drawing import exact_levels
-from mottle.evidence.grey.exposure import overlaps
-from mottle.evidence.grey.flat_field import FlatField
 from mottle.evidence.grey.histogram import Mixture
-from mottle.evidence.grey.instrument import Instrument
 from mottle.evidence.grey.mean_field import Appearance
+from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.scan import Scan
-from mottle.evidence.grey.stray import GreyRange
-from mottle.evidence.grey.view import POINTS, Correction, View, fine_noise
 from mottle.evidence.options import Options
 from mottle.evidence.protocol import GreyLevels, Observation, Survey, Tile
 from mottle.prior.shells import Prior
 
 _BOX_SIDE = {2: 900, 3: 100}  # the mean field works a box at a time, which keeps its temporaries small
 _LONE_COST = 6  # of the prior that tidies the mean field's shapes
-_LEAST_OVERLAP, _MOST_NOISE_RATIO = 0.75, 1.6
-_TOLERATED_ERROR = 0.08, 0.05  # for an exact model, whose estimate of its own error is closer, and for any other
+_MOST_UNCOVERED, _MOST_NOISE_RATIO = 0.2, 1.6
+_TOLERATED_ERROR = 0.08, 0.03  # for an exact model, whose estimate of its own error is closer, and for any other
 _UNEVEN = Notice("uneven-phases", "Grey varies within the phases, which leaves their borders in doubt; check them.")
 _FAINT = Notice("faint-phases", "The noise is strong for features of this size and contrast, so small ones are lost.")
 
@@ -71,8 +72,8 @@ class GreyEvidence:
 
     @property
     def misfit(self) -> float:
-        """From 0, if the instrument leaves nothing but noise, to 1."""
-        return 1 - self.trust * self.instrument.exactness
+        """From 0, if the instrument leaves nothing but noise, to 1. Few counts hide a blur, which may yet be there."""
+        return 1 - self.trust * self.instrument.exactness / (2 if self.instrument.counting else 1)
 
     @cached_property
     def prior(self) -> Prior:
@@ -92,26 +93,12 @@ class GreyEvidence:
             )
         correction = Correction.of(survey, self.units, options, rng)
         scans = [correction.recorded(tile)[0] for tile in survey.tiles]
-        view = View.of(scans, correction, self.look.smoothing, POINTS, options, rng).exposed_as(
+        view = CorrectedImage.of(scans, correction, self.look.smoothing, POINTS, options, rng).exposed_as(
             self.histogram, options, rng
         )
         view = view.brought_to(self.histogram, options, exposure=True)
         points, noise = view.even_points, fine_noise(map(view.correction.even, scans[:4]), self.look.smoothing)
-        faults = []
-        if (
-            overlap := overlaps(points.values[0], points.weights, self.histogram)[0]
-        ) < _LEAST_OVERLAP * self.histogram.coverage:
-            faults.append(f"{1 - overlap:.0%} of its grey values fit none of the phases")
-        if (
-            self.look.noise
-            and (ratio := (noise + 0.02 * self.histogram.contrast) / (self.look.noise + 0.02 * self.histogram.contrast))
-            > _MOST_NOISE_RATIO
-        ):
-            faults.append(f"its noise is {ratio:.1f} times as strong")
-        notices: tuple[Notice, ...] = ()
-        if faults:
-            message = f"This image is unlike those that the model was learned from: {' and '.join(faults)}."
-            notices = (Notice("model-mismatch", f"{message} Segment it afresh."),)
+        notices = tuple(self._mismatch(points, noise))
         share = (
             float(self.grey_range.is_extreme(points.values).mean())
             if options.outliers and not correction.detector.counts
@@ -119,13 +106,27 @@ class GreyEvidence:
         )
         return GreyCalibration(self, view.correction, share, notices)
 
+    def _mismatch(self, points: Points, noise: float) -> Iterator[Notice]:
+        """From an image's even points and its noise. Less noise does no harm, but is a sign of another instrument."""
+        covered, floor = overlaps(points.values[0], points.weights, self.histogram)[0], 0.02 * self.histogram.contrast
+        ratio = (noise + floor) / (self.look.noise + floor) if self.look.noise else 1
+        unlike = max(1 - covered / self.histogram.coverage, 0) / _MOST_UNCOVERED
+        if np.hypot(unlike, max(np.log(ratio), -np.log(ratio) / 4) / np.log(_MOST_NOISE_RATIO)) > 1:
+            yield Notice(
+                "model-mismatch",
+                f"This image is unlike those that the model was learned from: {1 - covered:.0%} of its grey values fit "
+                f"no phase, and its noise is {ratio:.1f} times as strong. Segment it afresh.",
+            )
+
     def observe(self, scan: Scan) -> Observation:
         """Of an even scan."""
         look, instrument, trust, scores = self.look, self._tempered, self.trust, None
         if trust < 1:
             scores = np.empty((len(self.owners), *scan.mask.shape), np.float32)
             for outer, inner, core in boxes(scan.mask.shape, _BOX_SIDE[self.ndim], min(int(look.margin.max()), 48)):
-                scores[:, *core] = mean_field.log_weights(scan.crop(outer), look, self.owners)[:, *inner]
+                scores[:, *core] = mean_field.log_weights(scan.crop(outer), look, self.owners, instrument.exactness)[
+                    :, *inner
+                ]
             start = most_probable(scores)
         else:
             smooth = blurred(scan.values, look.smoothing if look.noise else (), scan.mask)
@@ -140,9 +141,10 @@ class GreyEvidence:
         return replace(
             seen,
             prior=self.prior,
-            doubt=ModelError(scan, self.instrument, look, self.levels, self.misfit) if look.noise else None,
+            doubt=ModelError(scan, self.instrument, look, self.histogram, self.misfit) if look.noise else None,
+            keeps_labels=True,
             caveat=_FAINT if faint else _UNEVEN,
-            tolerated_error=float(np.interp(self.misfit, (0, 1), _TOLERATED_ERROR)),
+            tolerated_error=float(np.interp(self.misfit, (0, 0.3), _TOLERATED_ERROR)),
         )
 
     def simulate(self, shares: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Observation:
@@ -153,6 +155,9 @@ class GreyEvidence:
         clean = np.tensordot(instrument.levels.T, shares, 1) if any(instrument.blur) else instrument.painting(classes)
         # The shares bring some blur with them.
         clean = blurred(clean.astype(np.float32), np.maximum(np.subtract(instrument.blur, 0.15), 0), mask)
+        if instrument.counting:
+            counts = rng.poisson(np.moveaxis(instrument.rates[classes], -1, 0))
+            return replace(self.observe(Scan(self.units.working(counts) * mask, mask)), doubt=None)
         if instrument.correlation is None:
             noise = rng.standard_normal(clean.shape, np.float32)
         else:

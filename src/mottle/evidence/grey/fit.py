@@ -12,19 +12,19 @@ from mottle.core.lattice import relative_steps
 from mottle.core.progress import Progress
 from mottle.core.units import Units
 from mottle.engine import Workers
+from mottle.evidence.grey.artefacts.exposure import overlaps
+from mottle.evidence.grey.artefacts.flat_field import FlatField, largest_move
+from mottle.evidence.grey.artefacts.points import Points
+from mottle.evidence.grey.artefacts.view import POINTS, CorrectedImage, Correction, fine_noise
 from mottle.evidence.grey.drawing import exact_levels, refuse_constant
 from mottle.evidence.grey.evidence import GreyEvidence
-from mottle.evidence.grey.exposure import overlaps
-from mottle.evidence.grey.flat_field import FlatField, largest_move
-from mottle.evidence.grey.guided_starts import guided_starts
 from mottle.evidence.grey.histogram import Histogram, Mixture, gaps
-from mottle.evidence.grey.instrument import Instrument
 from mottle.evidence.grey.mean_field import Appearance, Relief, nearest_level
-from mottle.evidence.grey.points import Points
-from mottle.evidence.grey.readings import Candidate
-from mottle.evidence.grey.selection import Selector, Trial
-from mottle.evidence.grey.smoothing import choose_smoothing
-from mottle.evidence.grey.view import POINTS, Correction, View, fine_noise
+from mottle.evidence.grey.optics.instrument import Instrument
+from mottle.evidence.grey.search.guided_starts import guided_starts
+from mottle.evidence.grey.search.readings import Candidate
+from mottle.evidence.grey.search.selection import Contender, Selector
+from mottle.evidence.grey.search.smoothing import choose_smoothing
 from mottle.evidence.guidance import Guidance
 from mottle.evidence.options import Options
 from mottle.evidence.patches import choose_patches
@@ -67,12 +67,12 @@ def fit_grey(
     classes = len(best.reading.start.owners)
     best = selector.settled(best, np.arange(guidance.phases or 0) if guidance.has_prior else guidance.painted_rows)
     progress("Learning the prior", 0.7)
-    if best.trust:
+    if best.trust > 0.5:
         best = replace(best, fit=best.fit.finished(fitter.rng, workers))
     # A phase is dropped only where the instrument explains the image in full, which leaves no room for a rival.
     rivals = [pair for pair in rivals[:_MOST_RIVALS] if pair[0] > _LEAST_WEIGHT and classes == len(best.fit.shares)]
 
-    def evidence(trial: Trial, trust: float) -> GreyEvidence:
+    def evidence(trial: Contender, trust: float) -> GreyEvidence:
         look = trial.reading.look
         histogram = Mixture.about(selector.histogram, trust * trial.fit.instrument.levels + (1 - trust) * look.plateaus)
         histogram = replace(
@@ -93,7 +93,7 @@ class Fitter:
     rng: np.random.Generator
     workers: Workers
 
-    def views(self, surveys: Sequence[Survey]) -> tuple[Units, tuple[float, ...], list[View]]:
+    def views(self, surveys: Sequence[Survey]) -> tuple[Units, tuple[float, ...], list[CorrectedImage]]:
         """Evened as far as they can be without levels, in the units of those that share the commonest exposure."""
         guided = [s for s in surveys if any(t.painted is not None or t.prior_map is not None for t in s.tiles)]
         surveys = [*guided, *(s for s in surveys[:: -(-len(surveys) // _MOST_IMAGES)] if s not in guided)]
@@ -110,8 +110,8 @@ class Fitter:
         return units, smoothing, views
 
     def read(
-        self, views: list[View], smoothing: tuple[float, ...], units: Units
-    ) -> tuple[list[View], Selector, list[Candidate], dict[int, float]]:
+        self, views: list[CorrectedImage], smoothing: tuple[float, ...], units: Units
+    ) -> tuple[list[CorrectedImage], Selector, list[Candidate], dict[int, float]]:
         """The readings and the flat fields in turn, until the flat fields stay."""
         guidance, exposure = self.guidance, len(views) > 1 or self.options.fix_means
         means = None if guidance.means is None else units.working(guidance.means.T).T.astype(float)
@@ -131,9 +131,9 @@ class Fitter:
                 return views, self._selector(views, smoothing, selector) if move else selector, readings, counts
         return views, selector, readings, counts
 
-    def _move(self, before: View, after: View) -> float:
+    def _move(self, before: CorrectedImage, after: CorrectedImage) -> float:
         scan = before.scans[0]
-        if scan.mask.ndim == 2:
+        if scan.mask.ndim == 2 and not after.correction.stripes:
             return largest_move(before.correction.field, after.correction.field, before.points)
         change = (after.correction.even(scan).values - before.correction.even(scan).values)[:, scan.mask]
         return max(
@@ -141,23 +141,24 @@ class Fitter:
             float(np.quantile(np.abs(change[:, ::5]), 0.7)),
         )
 
-    def _viewed(self, surveys: Sequence[Survey], units: Units) -> tuple[tuple[float, ...], list[View]]:
+    def _viewed(self, surveys: Sequence[Survey], units: Units) -> tuple[tuple[float, ...], list[CorrectedImage]]:
         corrections = [Correction.of(survey, units, self.options, self.rng) for survey in surveys]
         scans = [[c.recorded(tile)[0] for tile in survey.tiles] for c, survey in zip(corrections, surveys, strict=True)]
-        steps, least = relative_steps(self.spacing, scans[0][0].mask.ndim), float(corrections[0].detector.counts)
+        steps, counts = relative_steps(self.spacing, scans[0][0].mask.ndim), corrections[0].detector.counts
         every, count = [scan for part in scans for scan in part], max(POINTS // len(surveys), _LEAST_POINTS)
-        smoothing = choose_smoothing(every, steps, self.guidance.phases or _USUAL_PHASES, least, self.rng)
+        smoothing = choose_smoothing(every, steps, self.guidance.phases or _USUAL_PHASES, counts, self.rng)
         return smoothing, [
-            View.of(*pair, smoothing, count, self.options, self.rng) for pair in zip(scans, corrections, strict=True)
+            CorrectedImage.of(*pair, smoothing, count, self.options, self.rng)
+            for pair in zip(scans, corrections, strict=True)
         ]
 
-    def _mixture(self, views: Sequence[View]) -> Mixture:
+    def _mixture(self, views: Sequence[CorrectedImage]) -> Mixture:
         histogram = Histogram.of_points([view.even_points for view in views])
         view = histogram.centres.clip(histogram.quantile(0.002), histogram.quantile(0.998))
         levels = k_means(view, histogram.masses**0.5, self.guidance.phases or _USUAL_PHASES, self.rng)
         return Mixture.about(histogram, levels)
 
-    def _exposed_alike(self, views: Sequence[View]) -> list[int]:
+    def _exposed_alike(self, views: Sequence[CorrectedImage]) -> list[int]:
         """The image whose phases stand out best, and those that a chain of shared peaks joins to it."""
         mixtures = [self._mixture([view]) for view in views]
         alike = [
@@ -169,7 +170,9 @@ class Fitter:
             alike += [n for n in others if not views[n].exposed_as(reference, self.options, self.rng).matched]
         return alike
 
-    def _selector(self, views: Sequence[View], smoothing: tuple[float, ...], like: Selector | None = None) -> Selector:
+    def _selector(
+        self, views: Sequence[CorrectedImage], smoothing: tuple[float, ...], like: Selector | None = None
+    ) -> Selector:
         """On even patches that hold every grey; those of `like`, if it is given."""
         scans = [view.correction.even(scan) for view in views for scan in view.scans]
         ndim = len(smoothing)
@@ -188,10 +191,14 @@ class Fitter:
             if self.options.smoothness is None
             else Prior.nearest(ndim, self.options.smoothness)
         )
-        # A count far above its mean is no stray matter.
-        options = replace(self.options, outliers=False) if views[0].correction.detector.counts else self.options
+        detector, options, none = views[0].correction.detector, self.options, np.zeros((0, len(span[0])))
+        blank = Instrument(none, none, np.zeros(0, int), np.zeros(0), prior, ())
+        if detector.counts:  # a count far above its mean is no stray matter
+            options = replace(options, outliers=False)
+        if detector.poisson and options.blur is None and options.noise is None:  # so few counts show no blur
+            blank, options = replace(blank, counting=detector.units), replace(options, blur=0, noise="white")
         reliefs = [Relief(patch, smoothing, span, noise) for patch in patches]
-        return Selector(reliefs, windows, histogram, noise, prior, options, int(self.rng.integers(2**32)), self.workers)
+        return Selector(reliefs, windows, histogram, noise, blank, options, int(self.rng.integers(2**32)), self.workers)
 
 
 def _of_drawing(units: Units, exact: np.ndarray, ndim: int) -> GreyEvidence:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from mottle.core.clustering import squared_distances
-from mottle.evidence.grey.points import Points
+from mottle.evidence.grey.artefacts.points import Points
 
 _CELLS = 160
 _ITERATIONS = 30
@@ -110,6 +111,11 @@ class Mixture:
         return cls(means, np.sqrt(variances + histogram.variance), shares / shares.sum())
 
     @property
+    def separation(self) -> float:
+        """The contrast over the typical standard deviation."""
+        return self.contrast / float(self.shares @ self.sds) if len(self.sds) > 1 else np.inf
+
+    @cached_property
     def contrast(self) -> float:
         return contrast(self.means) or 4 * float(self.sds.max())
 

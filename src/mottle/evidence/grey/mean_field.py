@@ -8,7 +8,6 @@ cut.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -18,9 +17,9 @@ from mottle.core.filters import Variances, blurred
 from mottle.core.lattice import edge_pixels, pair_slices
 from mottle.core.pyramid import binned, interpolated
 from mottle.evidence.grey import constants
+from mottle.evidence.grey.artefacts.stray import GreyRange
 from mottle.evidence.grey.histogram import contrast, gaps
 from mottle.evidence.grey.scan import Scan
-from mottle.evidence.grey.stray import GreyRange
 from mottle.kernels.records import OUTSIDE
 
 _ROUNDS, _SPREADS = 3, 2
@@ -70,10 +69,9 @@ class Relief:
                 self.slope += np.square(np.gradient(self.smooth, np.float32(step), axis=axis + 1)).sum(0)
         np.sqrt(self.slope, out=self.slope)
 
-    @cached_property
-    def fine(self) -> np.ndarray:
+    def fine(self, fineness: float) -> np.ndarray:
         """Less smoothed, since the classes' spreading also averages."""
-        return blurred(self._values, self.smoothing * constants.MEAN_FIELD.fineness**2, self.mask)
+        return blurred(self._values, self.smoothing * fineness**2, self.mask)
 
     def rises(self, edge_width: float) -> list[np.ndarray]:
         """How far each pixel is from the next along each axis, at the scale of an edge; infinite across the mask's."""
@@ -111,11 +109,20 @@ class _Field:
     """The mean field of one relief. `scores` are the log weights of the classes, (class, *shape)."""
 
     def __init__(
-        self, relief: Relief, labels: np.ndarray, look: Appearance, rises: list[np.ndarray], owners: np.ndarray
+        self,
+        relief: Relief,
+        labels: np.ndarray,
+        look: Appearance,
+        rises: list[np.ndarray],
+        owners: np.ndarray,
+        evenness: float = 0,
     ) -> None:
         self.relief, self.log_prior = relief, relief.scan.log_prior(owners)
         self.chances = self.scores = np.equal.outer(np.arange(len(owners), dtype=np.uint8), labels).astype(np.float32)
         tuning, steepest = constants.MEAN_FIELD, _span(look) / (_STEP_OVER_SLOPE * look.edge_width)
+        # Even phases have no uneven places to fill, so the smoothing takes over part of the spreading's work.
+        self.cohesion = np.float32(tuning.cohesion * (1 - evenness / 2))
+        self.fine = relief.fine(tuning.fineness + evenness * (1 - tuning.fineness) / 2)
         # An edge is a step that is high for this image's interiors, or is a fair part of a border's.
         scales = 1 / np.hypot(1 / (tuning.edge * np.array(look.roughness)), 1 / (tuning.stop * steepest * look.steps))
         links = zip(rises, scales.astype(np.float32), look.steps.astype(np.float32), strict=True)
@@ -134,7 +141,7 @@ class _Field:
 
     def update(self, look: Appearance, sure: np.ndarray) -> None:
         tuning, whitening = constants.MEAN_FIELD, look.whitening.astype(np.float32)
-        smooth, fine = (np.tensordot(whitening, values, 1) for values in (self.relief.smooth, self.relief.fine))
+        smooth, fine = (np.tensordot(whitening, values, 1) for values in (self.relief.smooth, self.fine))
         plateaus, evidence = (look.plateaus @ look.whitening.T).astype(np.float32), np.empty_like(sure)
         for k, plateau in enumerate(plateaus):
             level = _local_level((smooth.T - plateau).T, sure[k], tuning.reach * look.edge_width / look.steps)
@@ -146,7 +153,7 @@ class _Field:
         self.scores, self.chances = evidence, softmax(evidence)
         for _ in range(_SPREADS if len(evidence) > 1 else 0):
             around = self.diffusion(self.chances[1:], tuning.spread * look.edge_width)
-            self.scores = evidence + np.float32(tuning.cohesion) * np.concatenate([1 - around.sum(0)[None], around])
+            self.scores = evidence + self.cohesion * np.concatenate([1 - around.sum(0)[None], around])
             self.chances = softmax(self.scores)
 
     @property
@@ -177,10 +184,10 @@ def learn(
     return look, labels
 
 
-def log_weights(scan: Scan, look: Appearance, owners: np.ndarray) -> np.ndarray:
-    """Of each class, (class, *shape), under a known appearance."""
+def log_weights(scan: Scan, look: Appearance, owners: np.ndarray, evenness: float) -> np.ndarray:
+    """Of each class, (class, *shape), under a known appearance. `evenness` is 1 if only noise varies within a phase."""
     relief = Relief(scan, look.smoothing, look.plateaus, look.noise)
-    field = _Field(relief, relief.nearest(look.plateaus, owners), look, relief.rises(look.edge_width), owners)
+    field = _Field(relief, relief.nearest(look.plateaus, owners), look, relief.rises(look.edge_width), owners, evenness)
     for _ in range(_ROUNDS):
         field.update(look, field.sure(look))
     return field.scores - field.scores.max(0)

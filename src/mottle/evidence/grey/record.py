@@ -1,6 +1,7 @@
 """The entries of a model of grey levels in model.json."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import msgspec
@@ -11,9 +12,9 @@ from mottle.core.filters import MAX_WIDTH
 from mottle.core.units import Units
 from mottle.core.validation import MAX_PHASES
 from mottle.evidence.grey.histogram import Mixture, contrast
-from mottle.evidence.grey.instrument import Instrument
 from mottle.evidence.grey.mean_field import Appearance
-from mottle.evidence.grey.noise import Correlation
+from mottle.evidence.grey.optics.instrument import Instrument
+from mottle.evidence.grey.optics.noise import Correlation
 from mottle.gmrf import GMRF
 from mottle.prior.shells import Prior
 
@@ -59,6 +60,7 @@ class _Grey(Struct):
     trust: Annotated[float, Meta(ge=0, le=1)]
     mean_field: _Look
     histogram: _Histogram
+    poisson: bool = False
     phase_count_evidence: dict[int, float] = {}
 
 
@@ -72,14 +74,15 @@ def encode(
 ) -> dict[str, Any]:
     correlation = instrument.correlation
     entries = {
-        **vars(units),
+        **asdict(units),
         **{name: getattr(instrument, name) for name in ("owners", "levels", "variances", "by_phase", "bias")},
-        **vars(instrument.prior),
+        **asdict(instrument.prior),
         **{name: getattr(instrument, name) for name in ("blur", "slack", "wander", "tails")},
         "correlation": correlation and {**correlation.field.to_mapping(), "ceiling": correlation.ceiling},
+        "poisson": instrument.counting is not None,
         "trust": trust,
-        "mean_field": vars(look),
-        "histogram": vars(histogram),
+        "mean_field": asdict(look),
+        "histogram": asdict(histogram),
         **({"phase_count_evidence": dict(counts)} if counts else {}),
     }
     return msgspec.json.decode(msgspec.json.encode(entries, enc_hook=lambda array: array.tolist()))
@@ -108,7 +111,17 @@ def decode(mapping: Mapping[str, Any]) -> tuple[Units, Instrument, Appearance, M
     )
     prior = Prior(grey.shells, weights)
     instrument = Instrument(
-        levels, variances, owners, bias, prior, grey.blur, correlation, grey.slack, grey.wander, grey.tails
+        levels,
+        variances,
+        owners,
+        bias,
+        prior,
+        grey.blur,
+        correlation,
+        grey.slack,
+        grey.wander,
+        grey.tails,
+        units if grey.poisson else None,
     )
     plateaus, whitening, handicaps, *_ = arrays(
         look, plateaus=table, whitening=(channels,) * 2, handicaps=(classes,), smoothing=(ndim,), roughness=(ndim,)

@@ -8,8 +8,8 @@ import numpy as np
 
 from mottle.core.lattice import edge_pixels
 from mottle.evidence.grey import constants
-from mottle.evidence.grey.deconvolution import Deconvolution, class_shares
 from mottle.evidence.grey.histogram import gaps
+from mottle.evidence.grey.optics.deconvolution import Deconvolution, class_shares
 from mottle.evidence.posterior import Labels
 from mottle.kernels.records import OUTSIDE
 
@@ -42,5 +42,6 @@ def traits(fit: Deconvolution, reading: Labels, rng: np.random.Generator) -> np.
             min(np.sqrt(max(at_borders - within, 0)) / contrast, 0.5),
             np.abs(np.log(shares[0] / shares[1])).max(),
             np.log(lengths[0] / lengths[1]),
+            np.log(len(instrument.levels) / 2),
         ]
     )

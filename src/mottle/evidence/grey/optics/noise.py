@@ -7,10 +7,12 @@ import numpy as np
 from scipy import fft
 
 from mottle import gmrf
+from mottle.gmrf.projection import match_covariance
 
 _NEAR, _FAR = 6, 8
 _LAGS = np.r_[: _FAR + 1, -_FAR:0]
 _ORDER = {2: 5, 3: 3}
+_TORUS = {2: 32, 3: 16}  # a wider one matters only at the lowest frequencies, where the ceiling rules
 _WHITE_SHARE = 0.05  # whitening may not lean on frequencies where the noise seems to vanish
 _LEAST_CORRELATION = 0.06
 
@@ -91,7 +93,11 @@ class Correlogram:
         # Pairs under a mask need not give a valid covariance, so keep its positive part.
         taper = np.clip(2 - 2 * self._distances / _NEAR, 0, 1)
         power = (1 - _WHITE_SHARE) * np.maximum(np.fft.fftn(self.correlations * taper).real, 0) + _WHITE_SHARE
-        field = gmrf.fit_covariance(np.fft.ifftn(power / power.mean()).real, _ORDER[ndim], "likelihood")
+        offsets = gmrf.neighbours(_ORDER[ndim], ndim)
+        covariance = np.fft.ifftn(power / power.mean()).real
+        values = covariance[tuple(np.transpose([(0,) * ndim, *offsets]))]
+        theta, variance = match_covariance(values, np.array(offsets), _TORUS[ndim])
+        field = gmrf.GMRF(dict(zip(offsets, theta.tolist(), strict=True)), variance)
         return Correlation(field, float(min(power.max(), limit)))
 
     def _ring(self, nearest: float, farthest: float) -> np.ndarray:

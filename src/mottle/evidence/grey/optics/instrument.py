@@ -9,18 +9,20 @@ from scipy import special
 
 from mottle.core.filters import blurred
 from mottle.core.lattice import boxes
+from mottle.core.units import Units
 from mottle.engine.chain import Piece
-from mottle.evidence.grey.coupling import Coupling
-from mottle.evidence.grey.detector import draw_beyond
+from mottle.evidence.grey.artefacts.detector import draw_beyond
 from mottle.evidence.grey.histogram import contrast
-from mottle.evidence.grey.noise import Correlation
+from mottle.evidence.grey.optics.coupling import Coupling
+from mottle.evidence.grey.optics.noise import Correlation
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.protocol import Observation
 from mottle.kernels.records import OUTSIDE
 from mottle.prior.shells import Prior
 
 _FARTHEST_RESIDUAL = 4.0  # standard deviations, beyond one contrast
-_WANDER, _TAILS = (0.02, 0.06), (1, 3)  # on generated images with even phases, noise stays under the first of each
+_WANDER, _TAILS = (0.02, 0.06), (0.25, 1)  # on generated images with even phases, noise stays under the first of each
+_LEAST_RATE = 0.005  # so that no single count can rule a class out
 _BOX_SIDE = {2: 700, 3: 96}  # working a box at a time keeps the temporaries small
 
 
@@ -38,6 +40,7 @@ class Instrument:
     slack: float = 0.0  # see `Coupling`
     wander: float = 0.0  # the share of the noise's variance that is slow variation
     tails: float = 0.0  # the noise's excess kurtosis
+    counting: Units | None = None  # if the recorded values are Poisson counts, the units that lead back to them
 
     @property
     def coupled(self) -> bool:
@@ -52,14 +55,22 @@ class Instrument:
     def noise(self) -> float:
         return float(np.sqrt(self.variances.mean()))
 
-    @property
+    @cached_property
     def contrast(self) -> float:
         return contrast(self.levels)
 
     @property
     def exactness(self) -> float:
         """1 if its residual is a detector's noise, falling to 0 as slow variation or heavy tails show in it."""
-        return float(np.interp(self.wander, _WANDER, (1, 0)) * np.interp(self.tails, _TAILS, (1, 0)))
+        return float(
+            np.interp(self.wander, _WANDER, (1, 0)) * np.interp(self.tails * (not self.counting), _TAILS, (1, 0))
+        )
+
+    @property
+    def rates(self) -> np.ndarray:
+        """The mean counts of each class, (class, recorded channel)."""
+        assert self.counting is not None
+        return np.maximum(self.counting.recorded(self.levels.T).T, _LEAST_RATE)
 
     @cached_property
     def coupling(self) -> Coupling:
@@ -99,6 +110,13 @@ class Instrument:
 
     def observe(self, scan: Scan, start: np.ndarray) -> Observation:
         log_weights = scan.log_prior(self.owners)
+        if self.counting is not None:
+            rates = self.rates.astype(np.float32)
+            poisson = (
+                np.tensordot(np.log(rates), self.counting.recorded(scan.values).astype(np.float32), 1).T - rates.sum(1)
+            ).T
+            log_weights = poisson + (0 if log_weights is None else log_weights)
+            return Observation(mask=scan.mask, start=start, prior=self.prior, bias=self.bias, log_weights=log_weights)
         if scan.clipped is not None and not self.coupled:
             log_weights = self._censored(scan) + (0 if log_weights is None else log_weights)
         signal = Recording(scan, self)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from mottle.core.filters import blurred
-from mottle.evidence.grey.deconvolution import Deconvolution
-from mottle.evidence.grey.noise import Correlogram
+from mottle.evidence.grey.optics.deconvolution import Deconvolution
+from mottle.evidence.grey.optics.noise import Correlogram
 from mottle.kernels.records import OUTSIDE
 
 # Pixels that come earlier in raster order.

@@ -12,24 +12,23 @@ from mottle.evidence.grey.histogram import Histogram, Mixture, gaps
 from mottle.evidence.grey.scan import Scan
 
 _WIDTHS = 0.35, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6
-_PURE_NOISE = 1.7  # white noise has a clarity of 1.0 to 1.4
 _WELL_APART = 6  # standard deviations
 _PIECES, _PIECE_SIZE = 4, 2**16
 _LEAST_WIDTHS_ACROSS = 25  # under a wider blur too few independent pixels are left, and chance makes phases
 
 
 def choose_smoothing(
-    scans: Sequence[Scan], steps: np.ndarray, phases: int, least_width: float, rng: np.random.Generator
+    scans: Sequence[Scan], steps: np.ndarray, phases: int, counts: bool, rng: np.random.Generator
 ) -> tuple[float, ...]:
-    """As a variance for each axis. `steps` are the pixels' relative lengths."""
-    scans = _pieces(scans, rng)
-    widths, found = clarities(scans, steps, least_width, rng)
+    """As a variance for each axis. `steps` are the pixels' relative lengths, and `counts` says that values are few."""
+    pieces = _pieces(scans, rng)
+    widths, found = clarities(pieces, steps, phases, counts, rng)
     width = widths[narrowest_clear(found, phases)]
     # Phases that are very rare or very fine add little to the spread, but they stand apart in the histogram.
-    apart = {w: _separation(scans[0], np.square(w / steps), phases, rng) for w in widths if w < 1.5 or w == width}
-    finer = max((w for w in apart if w < 1.5), key=apart.__getitem__)
-    if found.max() < _PURE_NOISE or (finer < width and apart[finer] > max(_WELL_APART, 1.3 * apart[width])):
-        width = finer
+    if not counts and width > widths[0]:
+        apart = {w: _separation(pieces[0], np.square(w / steps), phases, rng) for w in widths if w < 1.5 or w == width}
+        finer = max((w for w in apart if w < width), key=apart.__getitem__)
+        width = finer if apart[finer] > max(_WELL_APART, 1.3 * apart[width]) else width
     return tuple(np.square(width / steps).tolist())
 
 
@@ -39,26 +38,26 @@ def narrowest_clear(found: np.ndarray, phases: int) -> int:
 
 
 def clarities(
-    pieces: Sequence[Scan], steps: np.ndarray, least_width: float, rng: np.random.Generator
+    pieces: Sequence[Scan], steps: np.ndarray, phases: int, counts: bool, rng: np.random.Generator
 ) -> tuple[list[float], np.ndarray]:
     """Some widths, and under each the log of the values' spread over the typical size of their finest detail.
 
     Most places are inside a phase, so that detail is noise. Once the blur is as wide as the features it is them too.
     """
     side = max(scan.mask.size for scan in pieces) ** (1 / len(steps))
-    widths = [width for width in _WIDTHS if least_width <= width <= max(side / _LEAST_WIDTHS_ACROSS, 1)]
+    widths = [width for width in _WIDTHS if counts <= width <= max(side / _LEAST_WIDTHS_ACROSS, 1)]
     found = np.zeros(len(widths))
     for scan in pieces:
         pixels = sample_pixels(scan.mask, 8000, rng)
         for n, width in enumerate(widths):
-            smooth = blurred(scan.values[:1], np.square(width / steps), scan.mask)
-            (values,), (wider,) = (
-                at_pixels(a, pixels) for a in (smooth, blurred(smooth, np.square(max(width, 0.7) / steps), scan.mask))
-            )
-            # Stray matter must not pass for contrast.
-            low, high = np.quantile(values, [0.05, 0.95])
-            spread = np.clip(values, 2 * low - high, 2 * high - low).std()
-            found[n] += np.log((spread + 1e-9) / (np.quantile(np.abs(values - wider), 0.5) + 1e-3 * spread + 1e-9))
+            smooth = blurred(scan.values[: phases - 1], np.square(width / steps), scan.mask)
+            values = at_pixels(smooth, pixels)
+            detail = np.abs(values - at_pixels(blurred(smooth, np.square(max(width, 0.7) / steps), scan.mask), pixels))
+            # Between sparse counts there is no detail at all, so their median says nothing of the noise.
+            noise = 0.67 * np.sqrt(np.mean(detail**2, 1)) if counts else np.median(detail, axis=1)
+            low, high = np.quantile(values, [0.05, 0.95], axis=1, keepdims=True)
+            spread = np.clip(values, 2 * low - high, 2 * high - low).std(1)  # stray matter must not pass for contrast
+            found[n] += np.log((spread + 1e-9) / (noise + 1e-3 * spread + 1e-9)).mean()
     return widths, found / len(pieces)
 
 

@@ -13,20 +13,21 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from mottle.core.clustering import squared_distances
+from mottle.evidence.grey.artefacts.points import Points
 from mottle.evidence.grey.histogram import Mixture
-from mottle.evidence.grey.points import Points
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.options import Options
 
 _LEAST_GAIN = 0.25  # of the image's mean gain
 _PAIRS, _RIVAL_PARTNERS = 6000, 16
-_PAIR_STEPS, _LEVEL_STEPS = 10, 10
+_FIRST_STEPS, _PAIR_STEPS, _LEVEL_STEPS = 4, 10, 10
 # How far the pairs' differences must narrow, in nats, for none and for all of the correction to be kept. On
 # generated images without shading they narrow by less than the first.
 _NARROWING = 0.05, 0.15
 _RIDGE = 0.005  # holds the gain back where one phase fills a region, so that an offset would do as well
 _CELL_SIDE, _MOST_CELLS = 12, {2: 10, 3: 5}
 _MOST_GAIN_TERMS = 15  # the gain is less well determined than the offset
+_OVERLAPPING = 4  # standard deviations between classes
 _CHANCE = 3  # a tier must explain this many times what as many useless terms would
 _NEGLIGIBLE = 0.015  # of the contrast
 
@@ -83,9 +84,10 @@ def from_pairs(points: Points, options: Options, rng: np.random.Generator) -> Fl
     size = _term_count(len(points.extent), 2 if options.shading is None else min(options.shading, 2))
     if size == 1 or count < 50 * size:
         return FlatField.none(channels)
-    first, partners = rng.integers(count, size=_PAIRS), rng.integers(count, size=(_RIVAL_PARTNERS, _PAIRS))
+    pairs = min(_PAIRS, count)
+    first, partners = rng.integers(count, size=pairs), rng.integers(count, size=(_RIVAL_PARTNERS, pairs))
     places = (points.places.T / points.extent).astype(np.float32)
-    second = partners[np.square(places[partners] - places[first]).sum(-1).argmin(0), np.arange(_PAIRS)]
+    second = partners[np.square(places[partners] - places[first]).sum(-1).argmin(0), np.arange(pairs)]
     terms, both = _terms(points, size)[1:], np.array([first, second])
     terms = (terms - terms.mean(1, keepdims=True))[:, both]
     centre, trusted = np.median(points.values, axis=1), points.weights[both].prod(0)
@@ -97,6 +99,8 @@ def from_pairs(points: Points, options: Options, rng: np.random.Generator) -> Fl
         differences, slopes = even[:, 0] - even[:, 1], terms[:, 0] - terms[:, 1]
         lengths = np.linalg.norm(differences * gains.mean(1), axis=0)
         widths.append(np.quantile(lengths, 0.35) + 1e-9 * lengths.max() + 1e-30)
+        if len(widths) == _FIRST_STEPS and np.log(widths[0] / widths[-1]) < _NARROWING[0] / 4 and not options.shading:
+            break
         weights = trusted / (1 + (lengths / (2 * widths[-1])) ** 2) ** 2
         for c, level in enumerate(even.mean(1)):
             design = np.concatenate([slopes * level, slopes]) / gains[c].mean(0)
@@ -113,10 +117,11 @@ def from_pairs(points: Points, options: Options, rng: np.random.Generator) -> Fl
 def from_levels(points: Points, start: FlatField, mixture: Mixture, options: Options, exposure: bool) -> FlatField:
     """The flat field that brings the points to the mixture's means. Without `exposure`, the mean grey stays."""
     ndim, field = len(points.extent), start
-    degrees = [0, 2, 4] if options.shading is None else sorted({0, options.shading})
+    cuts = np.clip(np.floor_divide(points.extent, _CELL_SIDE), 1, _MOST_CELLS[ndim])
+    testable = [degree for degree in (2, 4) if _term_count(ndim, degree) < 0.7 * cuts.prod()]  # on so many cells
+    degrees = [0, *testable] if options.shading is None else sorted({0, options.shading})
     sizes = [_term_count(ndim, degree) for degree in degrees]
     terms = _terms(points, sizes[-1])
-    cuts = np.clip(np.floor_divide(points.extent, _CELL_SIDE), 1, _MOST_CELLS[ndim])
     cells = np.ravel_multi_index(tuple((points.places.T * cuts // points.extent).T), cuts)
     forced = [bool(options.gains), *[options.shading is not None] * (len(sizes) - 1)]
     for _ in range(_LEVEL_STEPS):
@@ -128,7 +133,7 @@ def from_levels(points: Points, start: FlatField, mixture: Mixture, options: Opt
             break
         series = []
         for recorded, expected, unit in zip(points.values, mixture.means[classes].T, field.gain[:, 0], strict=True):
-            regression = _Regression(terms, expected, recorded, weights / weights.sum(), cells, mixture.contrast, unit)
+            regression = _Regression(terms, expected, recorded, weights / weights.sum(), cells, mixture, unit)
             series.append(regression.shrunk(sizes, forced))
         before, field = field, FlatField(*np.stack(series, 1))
         if not np.all(field.gain[:, 0] > 0.1 * before.gain[:, 0]):
@@ -155,7 +160,7 @@ class _Regression:
     recorded: np.ndarray
     weights: np.ndarray
     cells: np.ndarray
-    contrast: float
+    mixture: Mixture
     unit: float
 
     def shrunk(self, sizes: Sequence[int], forced: Sequence[bool]) -> np.ndarray:
@@ -164,7 +169,7 @@ class _Regression:
         design = np.concatenate([self.terms * (self.expected - centre), self.terms])
         change = self.recorded - self.unit * self.expected
         gram, cross = design * self.weights @ design.T, design @ (self.weights * change)
-        gram += np.diag(np.repeat([_RIDGE * self.contrast**2 / 4, 1e-6], total))
+        gram += np.diag(np.repeat([_RIDGE * self.mixture.contrast**2 / 4, 1e-6], total))
         columns = [np.r_[: min(size, _MOST_GAIN_TERMS), total : total + size] for size in sizes]
         fits = np.zeros((len(sizes), 2 * total))
         for fit, used in zip(fits, columns, strict=True):
@@ -174,10 +179,11 @@ class _Regression:
         residual = self.recorded - self.expected - fits[-1] @ design
         scatter = np.square(np.bincount(self.cells, self.weights * residual)) @ (1 / (masses + 1e-300))
         chance = scatter / max(np.count_nonzero(masses) - total, 0.01)
+        chance *= 1 + (_OVERLAPPING / self.mixture.separation) ** 6  # misplaced points hide part of the scatter
         found = np.zeros(2 * total)
         steps = np.diff(fits, axis=0, prepend=0), np.diff([0, *map(len, columns)])
         for tier, (step, count) in enumerate(zip(*steps, strict=True)):
-            needed = _CHANCE * count * chance + (_NEGLIGIBLE * self.contrast * self.unit) ** 2
+            needed = _CHANCE * count * chance + (_NEGLIGIBLE * self.mixture.contrast * self.unit) ** 2
             kept = 1 if forced[tier] else max(1 - (needed / (step @ gram @ step + 1e-100)) ** 2, 0)
             found += step * kept
         gain, offset = found.reshape(2, total)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import fft
 
 from mottle.core.filters import transfer
-from mottle.evidence.grey.noise import Correlation
+from mottle.evidence.grey.optics.noise import Correlation
 
 _MAX_REACH = {2: 14, 3: 6}
 _LOST_ENERGY = 2e-4

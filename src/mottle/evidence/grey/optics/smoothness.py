@@ -8,7 +8,7 @@ import numpy as np
 
 from mottle.core.filters import blurred
 from mottle.engine import Workers
-from mottle.evidence.grey.instrument import Instrument
+from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.posterior import Labels, Posterior
 from mottle.prior.pseudolikelihood import fit_weights, prior_of_shapes, sample_neighbourhoods

@@ -7,28 +7,31 @@ import numpy as np
 
 from mottle.core.filters import blurred
 from mottle.core.units import Units
-from mottle.evidence.grey import flat_field
-from mottle.evidence.grey.detector import Detector
-from mottle.evidence.grey.exposure import match_exposure
-from mottle.evidence.grey.flat_field import FlatField
+from mottle.evidence.grey.artefacts import flat_field
+from mottle.evidence.grey.artefacts.detector import Detector
+from mottle.evidence.grey.artefacts.exposure import match_exposure
+from mottle.evidence.grey.artefacts.flat_field import FlatField
+from mottle.evidence.grey.artefacts.points import Points
+from mottle.evidence.grey.artefacts.slices import level_slices, slice_offsets
+from mottle.evidence.grey.artefacts.stripes import find_stripes, without_stripes
 from mottle.evidence.grey.histogram import Mixture
-from mottle.evidence.grey.points import Points
 from mottle.evidence.grey.scan import Scan
-from mottle.evidence.grey.slices import level_slices, slice_offsets
 from mottle.evidence.options import Options
 from mottle.evidence.protocol import Survey, Tile
 
 POINTS = 24_000
+_DISTINCT = 4.5  # standard deviations; a single Gaussian that is cut in two has 2.7
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """From the tiles of one image to even scans. With `levels`, the slices of a volume are brought to them."""
+    """From the tiles of one image to even scans. With `levels`, slices and stripes are brought to them."""
 
     detector: Detector
     field: FlatField
     slices: np.ndarray | None = None  # the offsets that need no labels, (C, slice, 1, 1)
     levels: Mixture | None = None
+    stripes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, survey: Survey, units: Units, options: Options, rng: np.random.Generator) -> "Correction":
@@ -47,11 +50,13 @@ class Correction:
 
     def even(self, scan: Scan) -> Scan:
         scan = self.field.even(scan)
-        return scan if self.levels is None else level_slices(scan, self.levels)
+        return (
+            scan if self.levels is None else without_stripes(level_slices(scan, self.levels), self.levels, self.stripes)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class CorrectedImage:
     """An image's tiles as recorded, some points of them, and its correction so far."""
 
     scans: Sequence[Scan]
@@ -68,7 +73,7 @@ class View:
         count: int,
         options: Options,
         rng: np.random.Generator,
-    ) -> "View":
+    ) -> "CorrectedImage":
         points = Points.of(scans, smoothing, count, rng)
         return cls(scans, points, replace(correction, field=flat_field.from_pairs(points, options, rng)))
 
@@ -76,7 +81,7 @@ class View:
     def even_points(self) -> Points:
         return self.correction.field.even_points(self.points)
 
-    def exposed_as(self, reference: Mixture, options: Options, rng: np.random.Generator) -> "View":
+    def exposed_as(self, reference: Mixture, options: Options, rng: np.random.Generator) -> "CorrectedImage":
         exposure = None if options.gains is False else match_exposure(self.even_points, reference, rng)
         if exposure is None:
             return self
@@ -84,11 +89,18 @@ class View:
             self, correction=replace(self.correction, field=self.correction.field.after(*exposure)), matched=True
         )
 
-    def brought_to(self, levels: Mixture, options: Options, exposure: bool) -> "View":
+    def brought_to(self, levels: Mixture, options: Options, exposure: bool) -> "CorrectedImage":
         """With the flat field that the levels show. Without `exposure`, the image's mean grey stays."""
         free = options.gains is not False
-        field = flat_field.from_levels(self.points, self.correction.field, levels, options, exposure and free)
-        return replace(self, correction=replace(self.correction, field=field, levels=levels if free else None))
+        # Where classes overlap, an exposure cannot be told from a change in their shares.
+        exposure = exposure and free and bool(options.gains or levels.separation > _DISTINCT)
+        field = flat_field.from_levels(self.points, self.correction.field, levels, options, exposure)
+        correction = replace(self.correction, field=field, levels=levels if free else None, stripes=())
+        if free and options.shading != 0:
+            correction = replace(
+                correction, stripes=find_stripes([correction.even(scan) for scan in self.scans[:3]], levels)
+            )
+        return replace(self, correction=correction)
 
 
 def fine_noise(scans: Iterable[Scan], smoothing: Sequence[float]) -> float:

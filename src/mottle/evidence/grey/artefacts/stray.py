@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
+from skimage import measure
 
 from mottle.evidence.grey.scan import Scan
 
@@ -54,7 +55,11 @@ class GreyRange:
         tamed = replace(scan, values=self.winsorised(scan.values))
         if beyond.max() <= _EXTREME:
             return tamed, {}
-        regions, count = ndimage.label(beyond > _EXTREME / 4)
+        # Black lettering in a white box is two marks.
+        bright = scan.values.sum(0) > (self.low + self.high).sum() / 2
+        regions, count = measure.label(
+            (beyond > _EXTREME / 4) * (np.uint8(1) + bright), return_num=True, connectivity=1
+        )
         index, peaks = regions[regions > 0], np.zeros(count + 1, np.float32)
         np.maximum.at(peaks, index, beyond[regions > 0])
         # A drawn mark is as extreme at its edge as within. What came through the instrument fades.

@@ -9,31 +9,33 @@ import numpy as np
 from mottle.core.lattice import Window
 from mottle.core.validation import MAX_PHASES
 from mottle.engine import Workers
-from mottle.evidence.grey.deconvolution import Deconvolution
-from mottle.evidence.grey.description_length import description_length, leaves_structure
+from mottle.evidence.grey.artefacts.stray import GreyRange
 from mottle.evidence.grey.histogram import Histogram, gaps
 from mottle.evidence.grey.mean_field import Relief, nearest_level
-from mottle.evidence.grey.readings import Candidate, same_labels
-from mottle.evidence.grey.starts import FEW_PHASES, Start, propose
-from mottle.evidence.grey.stray import GreyRange
-from mottle.evidence.grey.trust import trust_in
+from mottle.evidence.grey.optics.deconvolution import Deconvolution
+from mottle.evidence.grey.optics.description_length import description_length, leaves_structure
+from mottle.evidence.grey.optics.instrument import Instrument
+from mottle.evidence.grey.optics.trust import trust_in
+from mottle.evidence.grey.search.readings import Candidate, same_labels
+from mottle.evidence.grey.search.starts import FEW_PHASES, Start, propose
 from mottle.evidence.options import Options
 from mottle.evidence.patches import choose_patches
 from mottle.evidence.posterior import Labels
 from mottle.kernels.records import OUTSIDE
-from mottle.prior.shells import Prior
 
 _PATCHES = {2: (128, 100_000), 3: (40, 128_000)}  # their side, and their pixels in all
 _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
 _EXACT, _WORTH = 8, 300  # log odds: for explaining the image in full, and then for each nat a pixel
+_HOPEFUL_WANDER = 0.12
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _HOPELESS = 0.25  # nats a pixel that refitting will not win back
 _SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
+_SINGLE_PIXELS = 0.2  # a smoothing of less variance is chosen only for features that any blur would erase
 _CLEAR_PEAK = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Contender:
     """A reading, with the instrument that was fitted from it. `labels` are the reading's own on the same patches."""
 
     reading: Candidate
@@ -52,22 +54,23 @@ class Trial:
     @property
     def exactness(self) -> float:
         """From 0 to 1: how nearly the instrument explains the image in full."""
-        return self.trust * self.fit.instrument.exactness
+        exactness = self.fit.instrument.exactness
+        return exactness and exactness * self.trust
 
-    def same_as(self, other: "Trial") -> bool:
-        trusted = min(self.trust, other.trust) > 0.5
+    def same_as(self, other: "Contender") -> bool:
+        trusted = min(self.fit.rounds, other.fit.rounds) > 0 and min(self.trust, other.trust) > 0.5
         return same_labels(self.reading.labels, other.reading.labels) or (
             trusted and same_labels(self.fit.labels, other.fit.labels)
         )
 
-    def improved(self, rounds: int) -> "Trial":
+    def improved(self, rounds: int) -> "Contender":
         return replace(self, fit=self.fit.improved(rounds, np.random.default_rng([self.seed, self.fit.rounds])))
 
-    def without(self, lost: int) -> "Trial":
+    def without(self, lost: int) -> "Contender":
         kept = np.delete(np.arange(len(self.reading.start.owners)), lost)
         start, look = Start(*(part[kept] for part in self.reading.start)), self.reading.look.keeping(kept)
         labels = replace(self.fit, labels=self.labels).without(lost).labels
-        return Trial(replace(self.reading, start=start, look=look), self.fit.without(lost), labels, self.seed)
+        return Contender(replace(self.reading, start=start, look=look), self.fit.without(lost), labels, self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ class Selector:
     windows: Sequence[tuple[int, Window]]  # where they were cut from
     histogram: Histogram
     noise: float
-    prior: Prior
+    blank: Instrument  # with no classes yet: the first prior, and the kind of noise
     options: Options
     seed: int
     workers: Workers
@@ -88,10 +91,17 @@ class Selector:
         found = self.workers.map(lambda s: Candidate.of(s, self.reliefs, self.noise, self.options.fix_means), starts)
         return sorted(found, key=lambda reading: -reading.score)
 
-    def race(self, readings: Sequence[Candidate]) -> list[tuple[float, Trial]]:
+    def race(self, readings: Sequence[Candidate]) -> list[tuple[float, Contender]]:
         """Each distinct reading with its weight, best first. As far as the instrument is trusted, its fit decides."""
         windows = choose_patches(readings[0].labels, *_PATCHES[readings[0].labels[0].ndim])
-        trials = self.workers.map(lambda reading: self._trial(reading, windows), readings)
+        sharp = bool(self.reliefs[0].smoothing.max() < _SINGLE_PIXELS)
+        trials = self.workers.map(lambda reading: self._trial(reading, windows, sharp), readings)
+        # Rounds are spent on the likeliest, and on those that might yet explain the image in full.
+        hopeful = [n for n, trial in enumerate(trials) if n == 0 or trial.fit.instrument.wander < _HOPEFUL_WANDER]
+        for n, trial in zip(
+            hopeful, self.workers.map(lambda n: trials[n].improved(_TRIAL_ROUNDS), hopeful), strict=True
+        ):
+            trials[n] = trial
         # Only an instrument that leaves nothing but noise can speak for a reading. It then outweighs all traits.
         exact = max(
             trials,
@@ -102,17 +112,19 @@ class Selector:
             np.array([trial.reading.score + _EXACT * trial.exactness for trial in trials])
             - _WORTH * exact.exactness * excess
         )
-        distinct: list[tuple[float, Trial]] = []
+        distinct: list[tuple[float, Contender]] = []
         for n in np.argsort(-scores):
             if not any(trials[n].same_as(other) for _, other in distinct):
                 distinct.append((float(np.exp(scores[n] - scores.max())), trials[n]))
-        best = self._sharpened(distinct[0][1].improved(2), windows)
+        best = self._sharpened(distinct[0][1].improved(2 * _TRIAL_ROUNDS - distinct[0][1].fit.rounds), windows)
         total = sum(weight for weight, _ in distinct)
         return [(1 / total, best), *((weight / total, trial) for weight, trial in distinct[1:])]
 
-    def settled(self, trial: Trial, protected: np.ndarray) -> Trial:
+    def settled(self, trial: Contender, protected: np.ndarray) -> Contender:
         """After more rounds, and without the phases that the image does as well without. Rows in `protected` stay."""
-        trial, rng = trial.improved(_MOST_ROUNDS if trial.trust else 0), np.random.default_rng(self.seed)
+        # In strong noise each round may hand more of the structure to the noise, which then shows as less trust.
+        trial = max(trial.improved(round(_MOST_ROUNDS * trial.trust**2)), trial, key=lambda tried: tried.trust)
+        rng = np.random.default_rng(self.seed)
         while len(trial.fit.instrument.levels) > 1:
             instrument, shares = trial.fit.instrument, trial.fit.shares
             needs = np.where(np.isin(instrument.owners, protected), np.inf, shares * gaps(instrument.levels) ** 2)
@@ -149,7 +161,7 @@ class Selector:
                 chosen = phases
         return chosen, lengths
 
-    def _trial(self, reading: Candidate, windows: Sequence[tuple[int, Window]], sharp: bool = False) -> Trial:
+    def _trial(self, reading: Candidate, windows: Sequence[tuple[int, Window]], sharp: bool = False) -> Contender:
         rng, start = np.random.default_rng(self.seed), Start(reading.look.plateaus, reading.start.owners)
         grey_range, scans, labels, read = GreyRange.of(start.levels, self.noise), [], [], []
         share = self.histogram.masses @ grey_range.is_extreme(self.histogram.centres.T)
@@ -159,20 +171,21 @@ class Selector:
             labels.append(nearest_level(scans[-1], scan.values if sharp else smooth, *start))
             read.append(np.where(scans[-1].mask, reading.labels[n][window], np.uint8(OUTSIDE)))
         begin = Deconvolution.sharp if sharp else Deconvolution.blurred
-        trial = Trial(reading, begin(scans, start, labels, self.prior, self.options, rng), read, self.seed)
-        return trial if sharp else trial.improved(_TRIAL_ROUNDS)
+        return Contender(reading, begin(scans, start, labels, self.blank, self.options, rng), read, self.seed)
 
-    def _sharpened(self, trial: Trial, windows: Sequence[tuple[int, Window]]) -> Trial:
+    def _sharpened(self, trial: Contender, windows: Sequence[tuple[int, Window]]) -> Contender:
         """The same reading with each pixel read alone, if that is better."""
         rng, sharp = np.random.default_rng(self.seed), self._trial(trial.reading, windows, sharp=True)
 
-        def full_length(tried: Trial) -> float:
-            """With no refund, which would pay for labels that follow the noise pixel by pixel."""
-            return description_length(tried.fit, rng, refund=0)
+        many = len(sharp.fit.instrument.levels) > FEW_PHASES
+
+        def full_length(tried: Contender) -> float:
+            """A full refund would pay for labels that follow the noise pixel by pixel."""
+            return description_length(tried.fit, rng, refund=0.5 * many)
 
         instrument = sharp.fit.instrument
         clear = gaps(instrument.levels).min() > _SHARP_SEPARATION * instrument.noise
         # Among many phases, the false rims of high edges would keep a blur that is not there.
-        if len(instrument.levels) > FEW_PHASES or (clear and full_length(sharp) < full_length(trial) - _SHARP_LEAD):
+        if many or (clear and full_length(sharp) < full_length(trial) - _SHARP_LEAD):
             return min(trial, sharp.improved(4), key=full_length)
         return trial

@@ -12,7 +12,7 @@ from mottle.evidence.grey.scan import Scan
 
 _FEWEST_SLICES, _FEWEST_PIXELS = 6, 200
 _DRIFT_SLICES = 11
-_VISIBLE, _ABRUPT = 0.15, 0.6  # over the interquartile range of the differences between two slices
+_VISIBLE, _ABRUPT = 0.2, 0.6  # over the interquartile range of the differences between two slices
 _ALIKE = 0.4  # the least correlation of two slices that show one structure
 _ROUNDS = 3
 _PIXELS_A_SLICE = 4000
@@ -37,9 +37,10 @@ def slice_offsets(columns: Scan) -> np.ndarray:
     # The steps' errors add up to a slow drift, so only the flicker about that and its abrupt jumps are kept.
     chain, scatter = steps.cumsum(1), np.median(scatters, axis=1, keepdims=True)
     drift = ndimage.median_filter(chain, (1, _DRIFT_SLICES), mode="mirror")
-    flicker = (chain - drift) * (np.median(np.abs(steps), axis=1, keepdims=True) > _VISIBLE * scatter)
+    flickers = np.median(np.abs(steps), axis=1, keepdims=True) > _VISIBLE * scatter
     jumps = np.diff(drift, axis=1, prepend=drift[:, :1])
-    offsets = flicker + np.cumsum(jumps * (np.abs(jumps) > _ABRUPT * scatter), axis=1)
+    abrupt = (np.abs(steps) > _ABRUPT * scatter) & (np.abs(jumps) > np.abs(steps) / 4)
+    offsets = (chain - drift) * flickers + np.cumsum(np.where(flickers, jumps, steps) * abrupt, axis=1)
     return (offsets - np.median(offsets, axis=1, keepdims=True)).astype(np.float32)[..., None, None]
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import special
 
-from mottle.core.lattice import at_pixels, sample_pixels
+from mottle.core.lattice import at_pixels, pair_slices, sample_pixels
 from mottle.core.units import Units
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.options import Options
@@ -16,6 +16,7 @@ _SAMPLE = 200_000
 _WILDEST = 1e4  # working units; float32 sums could not bear much more
 _LEAST_GRAINS = 20
 _FEW_COUNTS = 24
+_MOST_DISPERSION = 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Detector:
     sane: np.ndarray | None = None
     jump: np.ndarray | None = None
     counts: bool = False  # whether the values are a few counts, whose histogram is a comb with teeth that are no phases
+    poisson: bool = False  # whether those counts also vary as much as their mean, from one pixel to the next
 
     @classmethod
     def perfect(cls, units: Units) -> "Detector":
@@ -47,7 +49,7 @@ class Detector:
         bumps = np.abs(values - calm)
         levels = np.unique(recorded[0, :20_000])
         if len(levels) < _FEW_COUNTS and np.ptp(levels.astype(float)) < 2 * _FEW_COUNTS:
-            return cls(units, plain.limits, counts=True)
+            return cls(units, plain.limits, counts=True, poisson=_is_poisson(survey.tiles[0]))
         sane, jump = _sane_range(values, calm, bumps, steps) if options.outliers else (None, None)
         tame = (
             np.ones(values.shape[1], bool) if sane is None else ((sane[0] <= values.T) & (sane[1] >= values.T)).all(1)
@@ -89,6 +91,16 @@ def draw_beyond(
     """Normal draws that lie above `limit` where `side` is 1, and below it where it is -1."""
     log_tail = special.log_ndtr(side * (mean - limit) / sd)
     return mean - side * sd * special.ndtri_exp(log_tail - rng.standard_exponential(log_tail.shape))
+
+
+def _is_poisson(tile: Tile) -> bool:
+    first, second = pair_slices(np.eye(tile.mask.ndim, dtype=int)[np.argmax(tile.mask.shape)].tolist())
+    pairs = tile.mask[first] & tile.mask[second]
+    one, other = (tile.image.channels[:, *part][:, pairs].astype(float) for part in (first, second))
+    if not pairs.any() or one.min() < 0 or np.any(one != one.round()):
+        return False
+    dispersion = (np.square(one - other).sum(1) + 1) / ((one + other).sum(1) + 1)
+    return bool(np.all(np.abs(np.log(dispersion)) < np.log(_MOST_DISPERSION)))
 
 
 def _piled_up(values: np.ndarray) -> list[float]:

@@ -8,7 +8,7 @@ from scipy import optimize
 from mottle.core.clustering import k_means
 from mottle.evidence.grey.histogram import Histogram, Mixture, gaps
 from mottle.evidence.grey.scan import Scan
-from mottle.evidence.grey.starts import Start, propose
+from mottle.evidence.grey.search.starts import Start, propose
 
 _MOST_LEVELS = 3
 _LEAST_DAB = 8  # pixels

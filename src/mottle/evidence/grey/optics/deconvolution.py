@@ -7,16 +7,15 @@ import numpy as np
 
 from mottle.core.clustering import most_probable
 from mottle.engine import Workers
-from mottle.evidence.grey.estimation import fit_levels_and_blur, fit_noise
-from mottle.evidence.grey.instrument import Instrument
+from mottle.evidence.grey.optics.estimation import fit_levels_and_blur, fit_noise
+from mottle.evidence.grey.optics.instrument import Instrument
+from mottle.evidence.grey.optics.smoothness import learn_prior
 from mottle.evidence.grey.scan import Scan
-from mottle.evidence.grey.smoothness import learn_prior
-from mottle.evidence.grey.starts import Start
+from mottle.evidence.grey.search.starts import Start
 from mottle.evidence.options import Options
 from mottle.evidence.posterior import Labels, Posterior
 from mottle.kernels.records import OUTSIDE
 from mottle.prior.pseudolikelihood import prior_of_shapes
-from mottle.prior.shells import Prior
 
 _FIRST_BLUR = 0.5
 _SWEEPS = 20
@@ -41,17 +40,17 @@ class Deconvolution:
         scans: Sequence[Scan],
         start: Start,
         labels: Labels,
-        prior: Prior,
+        blank: Instrument,
         options: Options,
         rng: np.random.Generator,
     ) -> "Deconvolution":
-        """From a slight blur and rounded shapes."""
+        """From a slight blur, and the prior of the `blank`."""
         ndim = labels[0].ndim
         blur = options.blur_variances(ndim) or (_FIRST_BLUR * (len(start.levels) > 1),) * ndim
-        instrument = fit_noise(scans, _blank(start, prior, blur), labels, options, rng, limit=2)
+        instrument = fit_noise(scans, _blank(start, blank, blur), labels, options, rng, limit=2)
         if ndim == 3 and options.smoothness is None and instrument.contrast:
             softer = np.interp(instrument.noise / instrument.contrast, *_SOFTER_IN_NOISE)
-            instrument = replace(instrument, prior=prior.with_weights(softer * prior.weights))
+            instrument = replace(instrument, prior=blank.prior.with_weights(softer * blank.prior.weights))
         return cls(scans, instrument, labels, options)
 
     @classmethod
@@ -60,17 +59,17 @@ class Deconvolution:
         scans: Sequence[Scan],
         start: Start,
         labels: Labels,
-        prior: Prior,
+        blank: Instrument,
         options: Options,
         rng: np.random.Generator,
     ) -> "Deconvolution":
         """From no blur and the labels' own shapes, for features of a pixel or two, which the other takes for noise."""
         ndim = labels[0].ndim
-        instrument = _blank(start, prior, options.blur_variances(ndim) or (0.0,) * ndim)
+        instrument = _blank(start, blank, options.blur_variances(ndim) or (0.0,) * ndim)
         instrument = fit_noise(scans, instrument, labels, options, rng, limit=1)
         if options.smoothness is None:
-            weights, bias = prior_of_shapes(labels, prior.shells, len(start.levels), rng)
-            instrument = replace(instrument, prior=prior.with_weights(weights), bias=bias)
+            weights, bias = prior_of_shapes(labels, blank.prior.shells, len(start.levels), rng)
+            instrument = replace(instrument, prior=blank.prior.with_weights(weights), bias=bias)
         return cls(scans, instrument, labels, options, rounds=3)
 
     @property
@@ -93,7 +92,7 @@ class Deconvolution:
     def finished(self, rng: np.random.Generator, workers: Workers) -> "Deconvolution":
         """With the prior that predicts best, and then levels and blur from its draws."""
         fit = self
-        if self.options.smoothness is None and len(self.instrument.levels) > 1:
+        if self.options.smoothness is None and len(self.instrument.levels) > 1 and not self.instrument.counting:
             learned = learn_prior(self.scans, self.instrument, self.labels, self.shares.min(), rng, workers)
             fit = replace(self, instrument=learned).improved(1, rng)
         return fit._polished(rng)
@@ -143,9 +142,16 @@ def class_shares(labels: Labels, classes: int) -> np.ndarray:
     return counts[:classes] / max(counts[:OUTSIDE].sum(), 1)
 
 
-def _blank(start: Start, prior: Prior, blur: tuple[float, ...]) -> Instrument:
+def _blank(start: Start, blank: Instrument, blur: tuple[float, ...]) -> Instrument:
     variances = np.full(start.levels.shape, 0.01)
-    return Instrument(start.levels, variances, start.owners, np.zeros(len(start.owners)), prior, blur)
+    return replace(
+        blank,
+        levels=start.levels,
+        variances=variances,
+        owners=start.owners,
+        bias=np.zeros(len(start.owners)),
+        blur=blur,
+    )
 
 
 def _settled(before: Instrument, after: Instrument, blur: float) -> bool:

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from mottle.core.filters import MAX_WIDTH, blurred, widening
 from mottle.core.lattice import edge_pixels, pair_slices
-from mottle.evidence.grey.instrument import Instrument
-from mottle.evidence.grey.noise import Correlogram
+from mottle.evidence.grey.optics.instrument import Instrument
+from mottle.evidence.grey.optics.noise import Correlogram
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.options import Options
 from mottle.evidence.posterior import Labels
@@ -18,6 +18,7 @@ from mottle.kernels.records import OUTSIDE
 # Blur variance, and the share of an edge's squared height at which stated and actual errors agree there.
 _SLACK_BY_BLUR = (0, 0.12, 0.35, 0.7, 1.3), (0, 0.06, 0.055, 0.03, 0.017)
 _LEAST_SLACK = 0.017
+_SLOW = 0.12
 _LEAST_BLUR = 0.04
 _LEAST_VARIANCE = 1e-6
 
@@ -90,7 +91,8 @@ def fit_noise(
 
     correlogram = Correlogram.of(residuals, inner)
     instrument = replace(instrument, wander=correlogram.distant)
-    if options.noise in (None, "correlated"):
+    # Slow variation under a low cap would be fitted at length, to no purpose.
+    if options.noise in (None, "correlated") and (limit > 2 or instrument.wander < _SLOW):
         instrument = replace(instrument, correlation=correlogram.fit(limit))
     instrument = replace(instrument, slack=_slack(instrument, labels))
     differs = np.ptp(np.log(class_variances), axis=0).max() > np.log(1.4)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import ndimage, special
 
 from mottle.core.clustering import k_means
+from mottle.evidence.grey.artefacts.points import Points
 from mottle.evidence.grey.histogram import Histogram, Mixture
-from mottle.evidence.grey.points import Points
 
 _BINS = 128
 _PREFERENCE = 0.1  # for leaving the exposure, in units of overlap

@@ -1,0 +1,1 @@
+"""What is taken out of an image before its phases are read."""

@@ -1,0 +1,1 @@
+"""The search for the readings of an image, and the choice among them."""
