@@ -7,10 +7,14 @@ import pkgutil
 import benchmarks
 
 names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__) if not module.ispkg]
-names.remove("__main__")
+names = [name for name in names if name not in ("__main__", "masks")]
 parser = argparse.ArgumentParser(prog="./run benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
-chosen = parser.parse_args().names or names
+parser.add_argument("--masks", nargs="+", metavar="FOLDER", help="score folders of images with masks")
+arguments = parser.parse_args()
+if arguments.masks:
+    importlib.import_module("benchmarks.masks").run(*arguments.masks)
+chosen = arguments.names or ([] if arguments.masks else names)
 if unknown := set(chosen) - set(names):
     parser.error(f"no benchmark is named {', '.join(unknown)}")
 for name in chosen:
