@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from format_1_scenes import scene
+from stored_scenes import scene
 from typer.testing import CliRunner
 
 from mottle.cli import build

@@ -1,23 +1,24 @@
-"""Results as the first release stored them, of every kind. Every release must open and apply them."""
+"""Results of every kind, in each format that has been written. Every release must open and apply them."""
 
 import csv
 import json
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pytest
-from format_1_scenes import KINDS, scene
+from stored_scenes import KINDS, scene
 
 import mottle
 
-# The shares of wrong labels allowed: two to four times what the first release left on the same images.
-MOST_ERROR = dict.fromkeys(KINDS, 0.02) | {"joint": 0.035, "painted": 0.035, "faint": 0.12}
+# The shares of wrong labels allowed: two to four times what their own release left on the same images.
+MOST_ERROR = defaultdict(lambda: 0.02, {"joint": 0.035, "painted": 0.035, "faint": 0.12})
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture(params=[f"{folder}/{kind}" for folder, kinds in KINDS.items() for kind in kinds])
 def stored(request, tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "format_1" / f"{request.param}.zip", tmp_path / request.param)
+    shutil.unpack_archive(Path(__file__).parent / f"{request.param}.zip", tmp_path / request.param)
     return tmp_path / request.param
 
 

@@ -1,7 +1,7 @@
-"""The generated images behind tests/stored/format_1, each with its true labels.
+"""The generated images behind tests/stored, each with its true labels.
 
-The first release wrote those samples, by running this file on a folder. Never write them again: add samples for a
-later format beside them.
+The release of each format wrote its samples, by running this file on its folder. Never write them again:
+add samples for a later format beside them.
 """
 
 import shutil
@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-KINDS = ("single", "joint", "painted", "uneven", "faint", "texture", "texture-gmrf", "blocks")
+_ALWAYS = "single", "joint", "painted", "uneven", "texture", "texture-gmrf", "blocks"
+KINDS = {"format_1": (*_ALWAYS, "faint"), "format_2": (*_ALWAYS, "texture-painted")}
 
 
 def field(rng, shape, scale):
@@ -61,6 +62,8 @@ def results(kind):
         )
     if kind == "painted":
         return [mottle.segment(image, scribbles=strokes(truth, 8), rng=0)]
+    if kind == "texture-painted":
+        return [mottle.segment(image, scribbles=strokes(truth, 40), rng=0)]
     if kind.startswith("texture"):
         method = "gmrf" if kind.endswith("gmrf") else "rich"
         return [mottle.segment_texture(image, scribbles=strokes(truth, 40), method=method, rng=0)]
@@ -72,7 +75,7 @@ def results(kind):
 if __name__ == "__main__":
     from mottle.saving import save
 
-    for kind in sys.argv[2:] or KINDS:
+    for kind in sys.argv[2:] or KINDS[Path(sys.argv[1]).name]:
         with tempfile.TemporaryDirectory() as folder:
             save(results(kind), folder)
             Path(folder, "report.html").unlink()
