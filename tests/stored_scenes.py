@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 _ALWAYS = "single", "joint", "painted", "uneven", "texture", "texture-gmrf", "blocks"
-KINDS = {"format_1": (*_ALWAYS, "faint"), "format_2": (*_ALWAYS, "texture-painted")}
+KINDS = {"format_1": (*_ALWAYS, "faint"), "format_2": (*_ALWAYS, "uneven-painted")}
 
 
 def field(rng, shape, scale):
@@ -23,7 +23,7 @@ def field(rng, shape, scale):
 
 def scene(kind, seed):
     """An image of the kind, and its labels from 1."""
-    rng = np.random.default_rng(seed)
+    rng, kind = np.random.default_rng(seed), kind.removesuffix("-painted")
     if kind.startswith("texture"):
         truth = 1 + (field(rng, (112, 112), 24) > 0)
         return np.choose(truth - 1, [field(rng, truth.shape, s) for s in ((0.3, 1.5), (1.5, 0.3))]), truth
@@ -62,8 +62,8 @@ def results(kind):
         )
     if kind == "painted":
         return [mottle.segment(image, scribbles=strokes(truth, 8), rng=0)]
-    if kind == "texture-painted":
-        return [mottle.segment(image, scribbles=strokes(truth, 40), rng=0)]
+    if kind == "uneven-painted":
+        return [mottle.segment(image, scribbles=strokes(truth, 16), rng=0)]
     if kind.startswith("texture"):
         method = "gmrf" if kind.endswith("gmrf") else "rich"
         return [mottle.segment_texture(image, scribbles=strokes(truth, 40), method=method, rng=0)]

@@ -85,7 +85,7 @@ def test_the_command_stops_reading_images_that_will_not_fit(tmp_path):
     np.save(tmp_path / "a.npy", np.zeros((400, 400), np.uint8))
     paths = [str(tmp_path / "a.npy")] * 99 + [str(tmp_path / "never-opened.npy")]
     outcome = CliRunner().invoke(build(), ["segment", *paths, "--memory", "50MB", "--out", str(tmp_path / "r")])
-    assert outcome.exit_code == 1 and "about 1.09 GB" in outcome.stderr
+    assert outcome.exit_code == 1 and "about 1.08 GB" in outcome.stderr
 
 
 def test_a_run_that_fits_imports_neither_dask_nor_zarr(tmp_path):

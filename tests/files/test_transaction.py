@@ -54,7 +54,7 @@ def test_a_result_loads_after_a_kill(tmp_path, monkeypatch):
         monkeypatch, tmp_path / "out", lambda: made_result(count=3).save(tmp_path / "out", overwrite=True)
     )
     broken = [folder for folder in copies if not (folder / SEAL).exists()]
-    assert read_json(broken[len(broken) // 2] / "model.json")
+    assert read_json(broken[len(broken) // 2] / "model.json", newest=2)
     assert {len(mottle.load(folder).phases) for folder in broken[::5]} == {3}
 
 

@@ -18,6 +18,7 @@ class MeanField(NamedTuple):
     blend: float  # the least variation within a class, over the contrast
     asymmetry: float  # 1 puts a threshold equally many deviations from both classes, and 0 halfway
     share: float  # the weight of the log of a class's share
+    volume: float  # the share of the cohesion and of the prior's cost that is left in 3D, where far more pixels vote
 
 
 MEAN_FIELD = MeanField(
@@ -33,6 +34,7 @@ MEAN_FIELD = MeanField(
     blend=0.15,
     asymmetry=0.6,
     share=-0.4,
+    volume=0.4,
 )
 # The log of the signal-to-noise ratio that is enough, and how much of the best is given up for a narrower blur.
 SMOOTHING = (3.1, 0.125)

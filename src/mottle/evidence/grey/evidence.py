@@ -12,7 +12,7 @@ from mottle.core.filters import blurred
 from mottle.core.lattice import boxes
 from mottle.core.records import Notice
 from mottle.core.units import Units
-from mottle.evidence.grey import mean_field, record
+from mottle.evidence.grey import constants, mean_field, record
 from mottle.evidence.grey.artefacts.detector import Detector
 from mottle.evidence.grey.artefacts.exposure import overlaps
 from mottle.evidence.grey.artefacts.flat_field import FlatField
@@ -79,7 +79,8 @@ class GreyEvidence:
     def prior(self) -> Prior:
         if len(self.instrument.prior.shells) == 1:  # the user has fixed it
             return self.instrument.prior
-        return Prior.of_area(self.ndim, self.look.steps.tolist(), _LONE_COST).blended(self.instrument.prior, self.trust)
+        cost = _LONE_COST * (constants.MEAN_FIELD.volume if self.ndim == 3 else 1)
+        return Prior.of_area(self.ndim, self.look.steps.tolist(), cost).blended(self.instrument.prior, self.trust)
 
     @cached_property
     def grey_range(self) -> GreyRange:

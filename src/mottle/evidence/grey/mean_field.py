@@ -121,7 +121,7 @@ class _Field:
         self.chances = self.scores = np.equal.outer(np.arange(len(owners), dtype=np.uint8), labels).astype(np.float32)
         tuning, steepest = constants.MEAN_FIELD, _span(look) / (_STEP_OVER_SLOPE * look.edge_width)
         # Even phases have no uneven places to fill, so the smoothing takes over part of the spreading's work.
-        self.cohesion = np.float32(tuning.cohesion * (1 - evenness / 2))
+        self.cohesion = np.float32(tuning.cohesion * min(1 - evenness / 2, tuning.volume if labels.ndim == 3 else 1))
         self.fine = relief.fine(tuning.fineness + evenness * (1 - tuning.fineness) / 2)
         # An edge is a step that is high for this image's interiors, or is a fair part of a border's.
         scales = 1 / np.hypot(1 / (tuning.edge * np.array(look.roughness)), 1 / (tuning.stop * steepest * look.steps))

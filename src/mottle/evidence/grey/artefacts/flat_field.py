@@ -116,11 +116,47 @@ def from_pairs(points: Points, options: Options, rng: np.random.Generator) -> Fl
 
 def from_levels(points: Points, start: FlatField, mixture: Mixture, options: Options, exposure: bool) -> FlatField:
     """The flat field that brings the points to the mixture's means. Without `exposure`, the mean grey stays."""
-    ndim, field = len(points.extent), start
-    cuts = np.clip(np.floor_divide(points.extent, _CELL_SIDE), 1, _MOST_CELLS[ndim])
-    testable = [degree for degree in (2, 4) if _term_count(ndim, degree) < 0.7 * cuts.prod()]  # on so many cells
+    ndim = len(points.extent)
+    testable = [degree for degree in (2, 4) if _term_count(ndim, degree) < 0.7 * _cuts(points).prod()]
     degrees = [0, *testable] if options.shading is None else sorted({0, options.shading})
-    sizes = [_term_count(ndim, degree) for degree in degrees]
+    field = _regressed(points, start, mixture, options, degrees)
+    # Where a phase keeps to the middle, a polynomial can take its place. The classes then merge, where true shading
+    # would leave them more distinct.
+    while options.shading is None and not field.uniform and len(degrees) > 1:
+        degrees.pop()
+        plainer = _regressed(points, start, mixture, options, degrees)
+        if _unexplained(points, field, mixture) < _unexplained(points, plainer, mixture):
+            break
+        field = plainer
+    if exposure:
+        return field
+    (gain, offset), (new_gain, new_offset) = _means_over(points, start), _means_over(points, field)
+    return field.after(gain / new_gain, (offset - new_offset) / new_gain)
+
+
+def _means_over(points: Points, field: FlatField) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and the offset. Under a mask they are not the constant terms, which also average over the rest."""
+    terms = _terms(points, field.gain.shape[1]).mean(1)
+    return field.gain @ terms, field.offset @ terms
+
+
+def _cuts(points: Points) -> np.ndarray:
+    """How many cells each axis has."""
+    return np.clip(np.floor_divide(points.extent, _CELL_SIDE), 1, _MOST_CELLS[len(points.extent)])
+
+
+def _unexplained(points: Points, field: FlatField, mixture: Mixture) -> float:
+    """The share of the even values' variance that lies within the classes."""
+    means, margin = mixture.means, mixture.contrast + 3 * mixture.sds.max()
+    values = field.even_points(points).values.T.clip(means.min(0) - margin, means.max(0) + margin)
+    members = np.equal.outer(np.arange(len(means)), squared_distances(means, values).argmin(0)) * points.weights
+    distances = squared_distances(members @ values / (members.sum(1, keepdims=True) + 1e-30), values)
+    total = points.weights @ np.square(values - np.average(values, 0, points.weights)).sum(1)
+    return float(np.sum(members * distances) / (total + 1e-30))
+
+
+def _regressed(points: Points, start: FlatField, mixture: Mixture, options: Options, degrees: list[int]) -> FlatField:
+    field, cuts, sizes = start, _cuts(points), [_term_count(len(points.extent), degree) for degree in degrees]
     terms = _terms(points, sizes[-1])
     cells = np.ravel_multi_index(tuple((points.places.T * cuts // points.extent).T), cuts)
     forced = [bool(options.gains), *[options.shading is not None] * (len(sizes) - 1)]
@@ -140,8 +176,7 @@ def from_levels(points: Points, start: FlatField, mixture: Mixture, options: Opt
             return start
         if largest_move(before, field, points) < _NEGLIGIBLE / 2 * mixture.contrast:
             break
-    gain = start.gain[:, 0] / field.gain[:, 0]
-    return field if exposure else field.after(gain, (start.offset[:, 0] - field.offset[:, 0]) / field.gain[:, 0])
+    return field
 
 
 def largest_move(before: FlatField, after: FlatField, points: Points) -> float:

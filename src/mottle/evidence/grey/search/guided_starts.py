@@ -69,7 +69,17 @@ def _painted_levels(
         return {}
     rows = np.concatenate([painted[painted > 0] for painted, _ in pairs]) - 1
     values = np.concatenate([values[:, painted > 0] for painted, values in pairs], axis=1).astype(float)
-    return {row: _modes(values[:, rows == row], rng) for row in range(phases) if (rows == row).any()}
+    modes = {row: _modes(values[:, rows == row], rng) for row in range(phases) if (rows == row).any()}
+    return {row: _without_blends(modes[row], [modes[other] for other in modes if other != row]) for row in modes}
+
+
+def _without_blends(levels: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
+    """A stroke across two greys of one phase also covers their blend, which may be just the grey of another phase."""
+    if len(levels) < 3 or not others:
+        return levels
+    middle = np.linalg.norm(levels - levels.mean(0), axis=1).argmin()
+    claimed = np.linalg.norm(np.concatenate(others) - levels[middle], axis=1).min() < gaps(levels)[middle] / 2
+    return np.delete(levels, middle, 0) if claimed else levels
 
 
 def _modes(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
