@@ -11,13 +11,13 @@ from benchmarks.support.timing import print_table
 
 def cases(rng):
     for kind in STRUCTURES:
-        for _ in range(20):
+        for _ in range(12):
             yield kind, ideal(rng, kind, (rng.choice([128, 192]),) * 2)
     for kind in ["Pores", "Polygons", "Spheres"] * 4:
         yield "3D, 48³", ideal(rng, kind, (48,) * 3)
     for kind in ["Pores", "Polygons", "Spheres"] * 2:
         yield "Large, 1024²", ideal(rng, kind, (1024,) * 2)
-    for kind in list(STRUCTURES) * 4:
+    for kind in list(STRUCTURES) * 3:
         yield "With flaws, 256²", flawed(rng, kind, (256,) * 2)
 
 

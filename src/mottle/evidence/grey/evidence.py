@@ -105,7 +105,7 @@ class GreyEvidence:
             if options.outliers and not correction.detector.counts
             else None
         )
-        return GreyCalibration(self, view.correction, share, notices)
+        return GreyCalibration(self, view.correction, view.correction.field.mean_over(points), share, notices)
 
     def _mismatch(self, points: Points, noise: float) -> Iterator[Notice]:
         """From an image's even points and its noise. Less noise does no harm, but is a sign of another instrument."""
@@ -188,6 +188,7 @@ class GreyCalibration:
 
     evidence: GreyEvidence
     correction: Correction
+    exposure: tuple[np.ndarray | float, np.ndarray | float] = 1.0, 0.0  # the mean gain and offset of the flat field
     extreme_share: float | None = None
     notices: tuple[Notice, ...] = ()
 
@@ -214,7 +215,7 @@ class GreyCalibration:
     def _grey_levels(self, pixels: int) -> GreyLevels:
         """A phase of several classes gets their mean level and their spread as its doubt; an absent one, all."""
         evidence, instrument = self.evidence, self.evidence.instrument
-        gain, offset = self.correction.field.gain[:, 0], self.correction.field.offset[:, 0]
+        gain, offset = self.exposure
         levels, noise, sizes = (
             gain * evidence.levels + offset,
             gain**2 * instrument.variances,
@@ -232,6 +233,6 @@ class GreyCalibration:
     def _record(self, mask: np.ndarray, clean: np.ndarray) -> np.ndarray:
         """What the instrument makes of a clean image, (channel, *shape), less its noise."""
         evidence, field = self.evidence, self.correction.field
-        even = ((np.nan_to_num(evidence.units.working(clean)).T - field.offset[:, 0]) / field.gain[:, 0]).T
+        even = ((np.nan_to_num(evidence.units.working(clean)).T - self.exposure[1]) / self.exposure[0]).T
         gain, offset = field.surfaces((0,) * mask.ndim, mask.shape, mask.shape)
         return evidence.units.recorded(gain * blurred(even.astype(np.float32), evidence.instrument.blur, mask) + offset)

@@ -51,6 +51,11 @@ class FlatField:
         """This one, for even values that first get a uniform gain and offset, each (C,)."""
         return FlatField(self.gain * gain[:, None], self.offset + self.gain * offset[:, None])
 
+    def mean_over(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
+        """The gain and the offset. Under a mask they are not the constant terms, which also average over the rest."""
+        terms = _terms(points, self.gain.shape[1]).mean(1)
+        return self.gain @ terms, self.offset @ terms
+
     def even_points(self, points: Points) -> Points:
         terms = _terms(points, self.gain.shape[1])
         gain = np.maximum(self.gain @ terms, _LEAST_GAIN * self.gain[:, :1])
@@ -130,14 +135,8 @@ def from_levels(points: Points, start: FlatField, mixture: Mixture, options: Opt
         field = plainer
     if exposure:
         return field
-    (gain, offset), (new_gain, new_offset) = _means_over(points, start), _means_over(points, field)
+    (gain, offset), (new_gain, new_offset) = start.mean_over(points), field.mean_over(points)
     return field.after(gain / new_gain, (offset - new_offset) / new_gain)
-
-
-def _means_over(points: Points, field: FlatField) -> tuple[np.ndarray, np.ndarray]:
-    """The gain and the offset. Under a mask they are not the constant terms, which also average over the rest."""
-    terms = _terms(points, field.gain.shape[1]).mean(1)
-    return field.gain @ terms, field.offset @ terms
 
 
 def _cuts(points: Points) -> np.ndarray:

@@ -91,10 +91,12 @@ class CorrectedImage:
 
     def brought_to(self, levels: Mixture, options: Options, exposure: bool) -> "CorrectedImage":
         """With the flat field that the levels show. Without `exposure`, the image's mean grey stays."""
-        free = options.gains is not False
+        free, fitting = options.gains is not False, not exposure
         # Where classes overlap, an exposure cannot be told from a change in their shares.
         exposure = exposure and free and bool(options.gains or levels.separation > _DISTINCT)
         field = flat_field.from_levels(self.points, self.correction.field, levels, options, exposure)
+        # Levels that were read under a shading that is now given up say nothing of the slices.
+        free = free and not (fitting and field.uniform and not self.correction.field.uniform)
         correction = replace(self.correction, field=field, levels=levels if free else None, stripes=())
         if free and options.shading != 0:
             correction = replace(

@@ -31,6 +31,7 @@ _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
 _HOPELESS = 0.25  # nats a pixel that refitting will not win back
 _SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
 _SINGLE_PIXELS = 0.2  # a smoothing of less variance is chosen only for features that any blur would erase
+_WORN = 0.9
 _CLEAR_PEAK = 0.25
 
 
@@ -122,8 +123,10 @@ class Selector:
 
     def settled(self, trial: Contender, protected: np.ndarray) -> Contender:
         """After more rounds, and without the phases that the image does as well without. Rows in `protected` stay."""
-        # In strong noise each round may hand more of the structure to the noise, which then shows as less trust.
-        trial = max(trial.improved(round(_MOST_ROUNDS * trial.trust**2)), trial, key=lambda tried: tried.trust)
+        # In strong noise each round may hand more of the structure to the noise, and the levels then draw together.
+        later = trial.improved(round(_MOST_ROUNDS * trial.trust**2))
+        if later.trust >= trial.trust and later.fit.instrument.contrast >= _WORN * trial.fit.instrument.contrast:
+            trial = later
         rng = np.random.default_rng(self.seed)
         while len(trial.fit.instrument.levels) > 1:
             instrument, shares = trial.fit.instrument, trial.fit.shares
