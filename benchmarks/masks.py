@@ -18,7 +18,7 @@ from benchmarks.support.timing import print_table
 def pairs(folder):
     for path in sorted(Path(folder).glob("*_image.*")):
         (mask,) = path.parent.glob(path.name.rpartition("_image.")[0] + "_truth.*")
-        yield mottle.read(path), np.asarray(mottle.read(mask).data)
+        yield mottle.read_image(path), np.asarray(mottle.read_image(mask).data)
 
 
 def otsu(image, phases):
