@@ -13,7 +13,7 @@ from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
-from mottle.core.standard import MAX_COMPONENTS
+from mottle.core.units import MAX_COMPONENTS
 from mottle.evidence.guidance import Guidance, check_guidance
 from mottle.evidence.options import Options
 from mottle.evidence.texture.energy import MAX_LEVELS

@@ -74,7 +74,7 @@ def encode(
 ) -> dict[str, Any]:
     correlation = instrument.correlation
     entries = {
-        **asdict(units),
+        **units.to_mapping(),
         **{name: getattr(instrument, name) for name in ("owners", "levels", "variances", "by_phase", "bias")},
         **asdict(instrument.prior),
         **{name: getattr(instrument, name) for name in ("blur", "slack", "wander", "tails")},

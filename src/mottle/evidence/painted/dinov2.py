@@ -14,7 +14,7 @@ from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.lattice import Window, at_pixels, boxes, sample_pixels
 from mottle.core.progress import Progress
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 from mottle.evidence.painted.grid import PATCHES, Resolutions
 
 MODEL, FOLDER_VARIABLE = "facebook/dinov2-small", "MOTTLE_DINOV2"
@@ -46,13 +46,13 @@ def _loaded(folder: str | None) -> Any:
         raise InputError(cause) from error
 
 
-def display_of(images: Sequence[Image], standard: Standard) -> Standard:
+def display_of(images: Sequence[Image], standard: Units) -> Units:
     """Units in which the parts of one image run from 0 to 1: in three colours, or else as one grey."""
     rng = np.random.default_rng(0)
     sample = np.hstack([at_pixels(x.channels, sample_pixels(np.asarray(x.mask), 1 << 14, rng)) for x in images])
     low, high = np.quantile(sample.astype(float), [0.005, 0.995], axis=1)
     blend = np.eye(3) if len(low) == 3 else np.abs(standard.matrix[:1])
-    return Standard(np.array([low, high]), low, blend / ((blend @ (high - low)).max() or 1))
+    return Units.within(np.array([low, high]), low, blend / ((blend @ (high - low)).max() or 1))
 
 
 @dataclass(frozen=True, eq=False)

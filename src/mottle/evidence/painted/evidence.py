@@ -11,7 +11,7 @@ from mottle.core.clustering import most_probable
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.records import Notice
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 from mottle.core.validation import MAX_CHANNELS, whole_number
 from mottle.engine import Workers
 from mottle.evidence.options import Options
@@ -103,8 +103,8 @@ class PaintedCalibration:
     """The units of one image, for the built-in features and for the network."""
 
     evidence: PaintedEvidence
-    standard: Standard
-    display: Standard
+    standard: Units
+    display: Units
     options: Options
     notices: tuple[Notice, ...]
 

@@ -9,7 +9,7 @@ from mottle.core.clustering import k_means, squared_distances
 from mottle.core.filters import LocalMean
 from mottle.core.image import Image
 from mottle.core.lattice import at_pixels, sample_pixels
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 
 _POINTS, _LOOKS = 1500, 48
 _NEAR = 0.15  # in standard units
@@ -17,13 +17,13 @@ _NEAR = 0.15  # in standard units
 _WORTH_CHANGING, _MOST_MISFIT = 0.7, 2.2
 
 
-def typical_looks(images: Sequence[Image], standard: Standard) -> np.ndarray:
+def typical_looks(images: Sequence[Image], standard: Units) -> np.ndarray:
     """(n, 2): pairs of grey level and log roughness that stand for these images."""
     points = _looks(images, standard)[0]
     return k_means(points, np.ones(len(points)), _LOOKS, np.random.default_rng(0), restarts=1)
 
 
-def exposed_alike(images: Sequence[Image], standard: Standard, typical: np.ndarray) -> tuple[Standard, bool]:
+def exposed_alike(images: Sequence[Image], standard: Units, typical: np.ndarray) -> tuple[Units, bool]:
     """The units in which the parts of one image look `typical`, and whether they then do.
 
     Only its own pixels must find their like, so an image that lacks a phase keeps its exposure. Roughness scales with
@@ -46,10 +46,11 @@ def exposed_alike(images: Sequence[Image], standard: Standard, typical: np.ndarr
         return standard, unchanged < _MOST_MISFIT
     gain = np.exp(best.x[0])
     centre = means - gain * best.x[1] * np.linalg.pinv(standard.matrix)[:, 0]
-    return Standard((standard.limits - standard.centre) * gain + centre, centre, standard.matrix / gain), True
+    assert standard.limits is not None
+    return Units.within((standard.limits - standard.centre) * gain + centre, centre, standard.matrix / gain), True
 
 
-def _looks(images: Sequence[Image], standard: Standard) -> tuple[np.ndarray, np.ndarray]:
+def _looks(images: Sequence[Image], standard: Units) -> tuple[np.ndarray, np.ndarray]:
     """Those of some pixels, (n, 2), and the means of the recorded channels."""
     rng, points, recorded = np.random.default_rng(0), [], []
     for image in images:

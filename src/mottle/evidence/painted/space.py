@@ -12,7 +12,7 @@ from mottle.core.image import Image
 from mottle.core.lattice import at_pixels, sample_pixels
 from mottle.core.progress import Progress, portion, silent
 from mottle.core.pyramid import Pyramid
-from mottle.core.standard import MAX_COMPONENTS, Standard
+from mottle.core.units import MAX_COMPONENTS, Units
 from mottle.core.validation import numeric, stored_array
 from mottle.evidence.painted.committee import Samples
 from mottle.evidence.painted.dinov2 import Tokens, display_of, load_network
@@ -66,7 +66,7 @@ class Extra:
 class FeatureSpace:
     """`axes`, (D, F), are the principal components of the set of features named `extra`, if there is one."""
 
-    standard: Standard
+    standard: Units
     typical: np.ndarray
     grid: Resolutions
     scales: Scales
@@ -86,7 +86,7 @@ class FeatureSpace:
 
         With `gains`, all are brought to the first one's exposure. A lone image's features say where a pixel lies.
         """
-        standard = Standard.of(images[0], principal=True, white=False)
+        standard = Units.standard(images[0], principal=True, white=False)
         typical = typical_looks(images[0], standard)
         grid = Resolutions.of(np.min([tile.extent for tile in tiles], 0).tolist(), tiles[0].image.spacing)
         rng, count, features, sources, samples = np.random.default_rng(0), _SAMPLE // len(tiles) + 1, [], [], []
@@ -108,7 +108,7 @@ class FeatureSpace:
             scales.apply(sets)
         return cls(standard, typical, grid, scales, extra.name if extra else None, axes), features, everywhere
 
-    def features(self, tile: Tile, standard: Standard, display: Standard, extra: Extra) -> Features:
+    def features(self, tile: Tile, standard: Units, display: Units, extra: Extra) -> Features:
         """Those of another image, in the units that were found for it."""
         features = Features.of(standard.convert(tile.image), tile.mask, self.grid, placed=False)
         if self.extra:
@@ -134,7 +134,7 @@ class FeatureSpace:
 
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any], ndim: int, channels: int) -> "FeatureSpace":
-        standard, extra, axes = Standard.from_mapping(mapping["units"], channels), mapping["features"], None
+        standard, extra, axes = Units.from_mapping(mapping["units"], channels), mapping["features"], None
         steps = stored_array(mapping["proportions"], ndim)
         if not 1 <= len(standard.matrix) <= MAX_COMPONENTS or steps.min() < 1 or extra not in (None, "dinov2", "given"):
             raise ValueError("its features are unknown.")
@@ -166,7 +166,7 @@ def _checked(features: Any, image: Image) -> np.ndarray:
     return array
 
 
-def _source(extra: Extra, number: int, tile: Tile, display: Standard, grid: Resolutions, progress: Progress) -> Any:
+def _source(extra: Extra, number: int, tile: Tile, display: Units, grid: Resolutions, progress: Progress) -> Any:
     if extra.arrays:
         return extra.within(number, tile)
     return Tokens.of(load_network(extra.folder), display.convert(tile.image), grid, progress)

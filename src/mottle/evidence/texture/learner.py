@@ -9,7 +9,7 @@ import numpy as np
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion
 from mottle.core.pyramid import Pyramid
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 from mottle.core.validation import as_image
 from mottle.evidence.texture.descent import descend
 from mottle.evidence.texture.design import Design
@@ -75,7 +75,7 @@ class Learner:
         patches = [_as_patch(texture, self.rng) for texture in examples.textures]
         shape = np.min([image.shape for image in images], axis=0).tolist()
         pyramid = Pyramid.following(shape, images[0].spacing or [1.0] * len(shape), MAX_LEVELS)
-        view = rich_view(Standard.of([*images, *patches], principal=True), pyramid)
+        view = rich_view(Units.standard([*images, *patches], principal=True), pyramid)
         design = Design.of(images, pyramid, self.scale.bit_length() - 1)
         stacks = [Stack(image, view, paint) for image, paint in zip(images, examples.painted, strict=True)]
         # A patch is one more image, painted all over.

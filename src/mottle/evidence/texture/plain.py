@@ -12,7 +12,7 @@ from mottle import gmrf
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.pyramid import Block, Pyramid, binned
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 from mottle.evidence.texture.energy import SURE_MARGIN, Energy, noise_of, smoothness_for
 from mottle.evidence.texture.layers import Filters
 from mottle.evidence.texture.stack import Stack, StackLayout
@@ -48,7 +48,7 @@ class Fields:
         levels = max(0, int(shape.min()).bit_length() - 4)
         pyramid = Pyramid(tuple((1 << level,) * len(shape) for level in range(levels + 1)), (1.0,) * len(shape))
         reach = max(1, *(abs(step) for texture in self.fields for offset in texture.theta for step in offset))
-        return PlainModel(self.fields, StackLayout(Standard.of(images, principal=False), pyramid, 0.0, reach))
+        return PlainModel(self.fields, StackLayout(Units.standard(images, principal=False), pyramid, 0.0, reach))
 
     def to_mapping(self) -> dict[str, Any]:
         return {"fields": [texture.to_mapping() for texture in self.fields]}
@@ -101,7 +101,7 @@ def _coarse(fine: gmrf.GMRF, level: int) -> gmrf.GMRF:
     return fine.coarsen(level, order, averaging=True) if level else fine
 
 
-def _whiteners(fields: Sequence[gmrf.GMRF], units: Standard) -> tuple[Filters, np.ndarray]:
+def _whiteners(fields: Sequence[gmrf.GMRF], units: Units) -> tuple[Filters, np.ndarray]:
     """Filters that give each field's innovations with unit covariance, and the log determinants of the covariances."""
     offsets = [(0,) * fields[0].ndim, *{offset: None for texture in fields for offset in texture.theta}]
     lags = np.concatenate([offsets, np.negative(offsets)[1:]])

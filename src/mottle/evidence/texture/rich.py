@@ -8,7 +8,7 @@ import numpy as np
 
 from mottle.core.image import Image
 from mottle.core.pyramid import Block, Pyramid, binned, interpolated
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 from mottle.core.validation import stored_array
 from mottle.evidence.texture.design import REACH, Design
 from mottle.evidence.texture.discriminant import Discriminant
@@ -30,7 +30,7 @@ _KNEE = 3.0
 _FEATURE_NOISE = 0.18
 
 
-def rich_view(units: Standard, pyramid: Pyramid) -> StackLayout:
+def rich_view(units: Units, pyramid: Pyramid) -> StackLayout:
     return StackLayout(units, pyramid, smoothing=0.213, reach=REACH, rim=2.25)
 
 
@@ -103,7 +103,7 @@ class RichModel:
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any], ndim: int, channels: int) -> "RichModel":
         """Every size is checked, since the kernels trust them."""
-        units = Standard.from_mapping(mapping["units"], channels)
+        units = Units.from_mapping(mapping["units"], channels)
         pyramid = Pyramid.checked(stored_array(mapping["blocks"], -1, ndim), stored_array(mapping["proportions"], ndim))
         design, constants = Design.from_mapping(mapping["design"], pyramid), stored_array(mapping["constants"], -1)
         classes, components, predictors = len(constants), len(units.matrix), []

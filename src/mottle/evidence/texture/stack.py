@@ -9,7 +9,7 @@ from mottle.core.clustering import most_probable
 from mottle.core.filters import LocalMean, blurred
 from mottle.core.image import Image
 from mottle.core.pyramid import Pyramid, binned, spread
-from mottle.core.standard import Standard
+from mottle.core.units import Units
 from mottle.evidence.texture.layers import Layer
 
 _RIM_WEIGHT = 0.01
@@ -23,7 +23,7 @@ class StackLayout:
     Filters see made-up values beyond an edge, so sites that a blur of variance `rim` takes over one count for little.
     """
 
-    units: Standard
+    units: Units
     pyramid: Pyramid
     smoothing: float
     reach: int
