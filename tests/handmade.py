@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 import mottle
+from mottle.api.result import Result
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Phase
 from mottle.measure.grid import Grid
 from mottle.measure.rehearsal import Rehearsal
-from mottle.result import Result
 
 
 def smooth_field(rng, shape, scale):

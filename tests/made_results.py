@@ -3,10 +3,10 @@
 import numpy as np
 from handmade import any_model
 
+from mottle.api.result import Result
 from mottle.core.image import Image
 from mottle.core.records import Convergence, Estimate, Notice, Phase
 from mottle.core.validation import as_image
-from mottle.result import Result
 
 
 def made_result(image=None, count=2, names=None):

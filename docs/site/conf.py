@@ -11,7 +11,11 @@ include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md",
 myst_heading_anchors = 4
 
 default_role = "literal"
-autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_default_options = {
+    "members": True,
+    "member-order": "bysource",
+    "inherited-members": "Mapping,Collection,Iterable,Exception,BaseException,tuple,object",
+}
 autodoc_typehints = "none"  # the docstrings give the types, with their shapes
 napoleon_use_ivar = True
 

@@ -4,7 +4,9 @@ from .api.comparison import compare as compare
 from .api.comparison import pool as pool
 from .api.intensity import segment as segment
 from .api.intensity import segment_jointly as segment_jointly
+from .api.loader import load as load
 from .api.painter import Painter as Painter
+from .api.result import Result as Result
 from .api.reuse import apply as apply
 from .api.reuse import apply_jointly as apply_jointly
 from .api.texture import segment_texture as segment_texture
@@ -19,7 +21,5 @@ from .core.records import Reading as Reading
 from .evidence.options import Options as Options
 from .io import read_image as read_image
 from .pipeline.model import Model as Model
-from .result import Result as Result
-from .saving.loader import load as load
 
 __version__: str

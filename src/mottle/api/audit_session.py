@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mottle.api.saved import load_all, named
+from mottle.api.loader import load_all, named
 from mottle.audit.audit import Point, audit_of
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress, silent

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mottle.api.result import Result
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import stacked
@@ -14,7 +15,6 @@ from mottle.measure.measurement import Quantity
 from mottle.measure.pooling import aligned, by_key, like
 from mottle.measure.registry import Choice
 from mottle.report import notation
-from mottle.result import Result
 from mottle.result.pool import Pool, named, named_phases
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mottle.api.job import Execution, FeatureSource, Folder, Given, Pixels, for_one_image
 from mottle.api.painter import segment_painted
+from mottle.api.result import Result
 from mottle.blocks.budget import NO_MAPS_IN_BLOCKS
 from mottle.core import validation
 from mottle.core.errors import InputError
@@ -20,7 +21,6 @@ from mottle.pipeline.grey import grey_model
 from mottle.pipeline.model import Model
 from mottle.pipeline.painted import asks_for_grey
 from mottle.pipeline.preparation import prepare
-from mottle.result import Result
 
 _FITTED = 0.3  # of the job
 _NO_FEATURES = "features need scribbles of every phase, and no means, prior, blur, noise, shading or gains."

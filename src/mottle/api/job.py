@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from mottle.api.result import Result
 from mottle.blocks import budget
 from mottle.core import validation
 from mottle.core.errors import InputError
@@ -22,7 +23,6 @@ from mottle.io import read_image, read_mask
 from mottle.io.lazy import LazyArray, Window, is_lazy
 from mottle.pipeline.model import Model
 from mottle.pipeline.run import Run
-from mottle.result import Result
 
 Folder = str | PathLike[str]
 # An array of NumPy, Zarr, Dask or HDF5; an `Image`; or a path.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mottle.api.job import Execution, FeatureSource, Given, Pixels, for_one_image
+from mottle.api.result import Result
 from mottle.core import validation
 from mottle.core.clustering import most_probable
 from mottle.core.errors import InputError
@@ -29,7 +30,6 @@ from mottle.pipeline.model import Model
 from mottle.pipeline.painted import asks_for_grey, painted_results
 from mottle.pipeline.preparation import Prepared, prepare
 from mottle.pipeline.survey import Overview, survey_of
-from mottle.result import Result
 
 
 class Painter:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mottle.api.job import Execution, FeatureSource, Folder, Given, Pixels, for_one_image
 from mottle.api.painter import applied_bytes
+from mottle.api.result import Result
 from mottle.api.texture import apply_textures
 from mottle.core import validation
 from mottle.core.errors import InputError
@@ -20,7 +21,6 @@ from mottle.evidence.painted.evidence import PaintedEvidence
 from mottle.io import read_json
 from mottle.pipeline.model import FORMAT, Model
 from mottle.pipeline.preparation import prepare
-from mottle.result import Result
 
 Source = Result | Mapping[str, Any] | str | PathLike[str]
 

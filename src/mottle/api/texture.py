@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mottle.api.job import Execution, Given, Pixels
+from mottle.api.result import Result
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
@@ -23,7 +24,6 @@ from mottle.gmrf import GMRF
 from mottle.io.limits import available_memory, size_text
 from mottle.pipeline.model import Model
 from mottle.pipeline.preparation import prepare
-from mottle.result import Result
 
 _SCALES = (1, 2, 4, 8, 16)
 # A smooth texture round the others is no air. The chains only move borders, so two tell enough.

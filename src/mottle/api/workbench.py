@@ -9,9 +9,10 @@ import numpy as np
 
 from mottle.api.intensity import segment
 from mottle.api.job import FeatureSource
+from mottle.api.loader import load_all
 from mottle.api.painter import Painter
+from mottle.api.result import Result
 from mottle.api.reuse import apply
-from mottle.api.saved import load_all
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.progress import Progress, portion, silent
@@ -21,7 +22,6 @@ from mottle.io.formats import format_of
 from mottle.io.maps import Map, map_suffix, write_map
 from mottle.io.transaction import SEAL, check_vacant
 from mottle.pipeline.model import Model
-from mottle.result import Result
 from mottle.saving.names import distinctly_named
 from mottle.saving.package import Package
 

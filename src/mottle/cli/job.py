@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from mottle.api.result import Result
 from mottle.cli.inputs import Opened, open_image, open_inputs
 from mottle.cli.options import UNFINISHED, Inputs, LargeRun, Outputs
 from mottle.cli.printout import show_results, show_warnings
@@ -15,7 +16,6 @@ from mottle.core.errors import InputError
 from mottle.core.progress import Progress, portion
 from mottle.io.transaction import SEAL, check_vacant
 from mottle.measure import registry
-from mottle.result import Result
 from mottle.saving.names import chosen_maps, output_names
 from mottle.saving.package import Package
 

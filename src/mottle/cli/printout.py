@@ -9,11 +9,11 @@ from mottle.cli.tables import printable, show_table
 from mottle.core.image import Image
 from mottle.measure.material import distinct
 from mottle.report import notation
-from mottle.result import Result
 from mottle.result.pool import Pool
+from mottle.result.segmentation import Segmentation
 
 
-def show_results(results: Sequence[Result], folder: Path) -> None:
+def show_results(results: Sequence[Segmentation], folder: Path) -> None:
     """Print each image's phases with their fractions."""
     tables = [(f"{_heading(result.image)}; verdict: {result.verdict}", _phase_rows(result)) for result in results]
     tables += [(f"All {len(results)} images", _pooled_rows(results))] if len(results) > 1 else []
@@ -25,7 +25,7 @@ def show_results(results: Sequence[Result], folder: Path) -> None:
     typer.echo(f"Results are in {folder}; start with report.html.")
 
 
-def show_warnings(results: Sequence[Result]) -> None:
+def show_warnings(results: Sequence[Segmentation]) -> None:
     """Print each warning once on standard error, with the names of its images unless it concerns them all."""
     concerned: dict[str, list[str]] = {}
     for result in results:
@@ -39,7 +39,7 @@ def show_warnings(results: Sequence[Result]) -> None:
         typer.secho(printable(f"Warning{about}: {message}"), fg="yellow", err=True)
 
 
-def _phase_rows(result: Result) -> Iterator[tuple[str, ...]]:
+def _phase_rows(result: Segmentation) -> Iterator[tuple[str, ...]]:
     yield "Label", "Phase", "Grey level", "This image, %", "The material, %"
     shares = notation.percentages(result.fractions), notation.material_percentages(result.specimen)
     for row, phase in enumerate(result.phases):
@@ -47,7 +47,7 @@ def _phase_rows(result: Result) -> Iterator[tuple[str, ...]]:
         yield str(phase.label), phase.name, levels, *(share[row] for share in shares)
 
 
-def _pooled_rows(results: Sequence[Result]) -> Iterator[tuple[str, ...]]:
+def _pooled_rows(results: Sequence[Segmentation]) -> Iterator[tuple[str, ...]]:
     yield "Label", "Phase", "The material, %"
     share = notation.material_percentages(Pool.of(results))
     for row, phase in enumerate(results[0].phases):

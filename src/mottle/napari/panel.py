@@ -11,6 +11,7 @@ from napari.layers import Layer
 from qtpy import QtWidgets
 from qtpy.QtCore import QTimer
 
+from mottle.api.result import Result
 from mottle.api.workbench import Workbench, holds_results, painted_labels
 from mottle.core.image import Image
 from mottle.core.validation import MAX_PHASES
@@ -19,7 +20,6 @@ from mottle.napari.jobs import JobBar, plain_label
 from mottle.napari.phase_list import PhaseList
 from mottle.report.notation import percentages
 from mottle.report.verdict import opening
-from mottle.result import Result
 
 _VERDICT_COLOURS = {"sound": "#1b7f4b", "check": "#9a6700", "unreliable": "#b42318"}
 _SETTLE = 20  # milliseconds: a stroke fires several events, which need only one preview

@@ -14,7 +14,7 @@ from mottle.report import assets, notation
 from mottle.report.pictures import data_address
 from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 _REACH = 96  # pixels of surroundings on each side of a point
 _KEYS = "123456789abcdefghijklmnopqrstuvw"
@@ -24,7 +24,7 @@ HALF_WIDTHS = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 class AuditPage:
     def __init__(self, audit: Audit) -> None:
         self.audit = audit
-        self._results = cast(Sequence[Result], audit.results)
+        self._results = cast(Sequence[Segmentation], audit.results)
         self._views = lru_cache(8)(lambda image: views_of(self._results[image]))
 
     def html(self) -> str:

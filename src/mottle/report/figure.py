@@ -18,10 +18,10 @@ from mottle.core.validation import whole_number
 from mottle.report import notation, pictures
 from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 
-def overview(result: Result, index: int | None, axis: int) -> Figure:
+def overview(result: Segmentation, index: int | None, axis: int) -> Figure:
     shape = result.labels.shape
     if len(shape) == 2 and (index is not None or axis != 0):
         raise InputError("index and axis choose a slice of a volume, but this image is 2D.")
@@ -59,7 +59,7 @@ def _scale_bar(panel: Axes, width: float, unit: str) -> None:
     )
 
 
-def _fractions(panel: Axes, result: Result, palette: list[str]) -> None:
+def _fractions(panel: Axes, result: Segmentation, palette: list[str]) -> None:
     rows, audit = np.arange(len(palette)), audit_of([result])
     specimen = audit.specimen if audit else result.specimen
     seen, material = notation.percent(specimen.fractions), notation.percent(specimen.material_fractions)

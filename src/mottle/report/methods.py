@@ -9,7 +9,7 @@ from mottle import __version__
 from mottle.audit.audit import Audit, audited_names, leading_audits
 from mottle.measure.registry import MEASUREMENTS
 from mottle.report import notation
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 # By the code of the warning that names them.
 _LEFT_OUT = {
@@ -31,16 +31,16 @@ _TREATMENTS = {
 _SAID_IN_WORDS = {"seed", "version", "phases", "classes", "applied", "painted_pixels", "prior_map"}
 
 
-def paragraph(results: Sequence[Result]) -> str:
+def paragraph(results: Sequence[Segmentation]) -> str:
     parts = _images, _left_out, _guidance, _model, _sampler, _fractions, _measurements, _settings
     return " ".join(sentence for part in parts for sentence in part(results))
 
 
-def least_converged(results: Sequence[Result]) -> Result:
+def least_converged(results: Sequence[Segmentation]) -> Segmentation:
     return min(results, key=lambda result: result.convergence.converged)
 
 
-def convergence(results: Sequence[Result]) -> str:
+def convergence(results: Sequence[Segmentation]) -> str:
     """Whether the run converged, with the rule; of several images, by the first that did not."""
     failed = [result for result in results if not result.convergence.converged]
     shown = least_converged(results)
@@ -56,7 +56,7 @@ def convergence(results: Sequence[Result]) -> str:
     return " ".join([outcome] * bool(failed) + [figures] * bool(np.isfinite(run.rhat + run.ess)))
 
 
-def _images(results: Sequence[Result]) -> Iterator[str]:
+def _images(results: Sequence[Segmentation]) -> Iterator[str]:
     first = results[0]
     noun, cell = ("image", "pixel") if first.labels.ndim == 2 else ("volume", "voxel")
     shapes = {result.labels.shape for result in results}
@@ -73,7 +73,7 @@ def _images(results: Sequence[Result]) -> Iterator[str]:
     )
 
 
-def _left_out(results: Sequence[Result]) -> Iterator[str]:
+def _left_out(results: Sequence[Segmentation]) -> Iterator[str]:
     codes = {notice.code for result in results for notice in result.warnings}
     pixels = sum(result.labels.size for result in results)
     if outside := pixels - sum(result.specimen.fields[0].pixels for result in results):
@@ -85,7 +85,7 @@ def _left_out(results: Sequence[Result]) -> Iterator[str]:
     yield from (sentence for code, sentence in _TREATMENTS.items() if code in codes)
 
 
-def _guidance(results: Sequence[Result]) -> Iterator[str]:
+def _guidance(results: Sequence[Segmentation]) -> Iterator[str]:
     if painted := [count for result in results if (count := result.settings.get("painted_pixels"))]:
         where = f" in {len(painted)} of the images" * (len(results) > 1)
         yield f"The segmentation was guided by strokes painted by the user, on {sum(painted):,} pixels{where}."
@@ -93,7 +93,7 @@ def _guidance(results: Sequence[Result]) -> Iterator[str]:
         yield "Maps supplied by the user gave each phase's prior probability at each pixel."
 
 
-def _model(results: Sequence[Result]) -> Iterator[str]:
+def _model(results: Sequence[Segmentation]) -> Iterator[str]:
     first = results[0]
     if first.settings.get("applied"):
         yield "The model was not learned in this run, but applied from an earlier one, where it was fitted as follows."
@@ -105,7 +105,7 @@ def _model(results: Sequence[Result]) -> Iterator[str]:
         )
 
 
-def _sampler(results: Sequence[Result]) -> Iterator[str]:
+def _sampler(results: Sequence[Segmentation]) -> Iterator[str]:
     run = results[0].convergence
     blocks = "" if results[0].whole else ", in overlapping blocks whose errors were taken as shared"
     yield f"The posterior was sampled by {_count(run.chains, 'Markov chain')} of {run.draws} draws{blocks}."
@@ -117,7 +117,7 @@ def _sampler(results: Sequence[Result]) -> Iterator[str]:
             yield f'mottle rated {f"{count} of the maps" if len(results) > 1 else "the map"} "{word}".'
 
 
-def _fractions(results: Sequence[Result]) -> Iterator[str]:
+def _fractions(results: Sequence[Segmentation]) -> Iterator[str]:
     audits = leading_audits(results)
     for audit in audits:
         yield from _audit(audit, results)
@@ -130,7 +130,7 @@ def _fractions(results: Sequence[Result]) -> Iterator[str]:
     )
 
 
-def _audit(audit: Audit, results: Sequence[Result]) -> Iterator[str]:
+def _audit(audit: Audit, results: Sequence[Segmentation]) -> Iterator[str]:
     names = audited_names(audit, results)
     which = "" if len(names) == len(results) else f" of {_listed(names)}"
     yield (
@@ -147,7 +147,7 @@ def _audit(audit: Audit, results: Sequence[Result]) -> Iterator[str]:
     yield f"The map's overall accuracy was {notation.percentage(audit.accuracy)}."
 
 
-def _measurements(results: Sequence[Result]) -> Iterator[str]:
+def _measurements(results: Sequence[Segmentation]) -> Iterator[str]:
     first = results[0]
     chosen = [MEASUREMENTS[name] for name in first.measurements if MEASUREMENTS[name].suits(first.subject)]
     if len(chosen) < 2:
@@ -155,14 +155,14 @@ def _measurements(results: Sequence[Result]) -> Iterator[str]:
     yield "Sizes, interfaces and connection were measured on the map of most probable phases."
     yield from dict.fromkeys(measurement.method(first.labels.ndim) for measurement in chosen if measurement.method)
     yield "The intervals of these measurements cover the spread of posterior samples and their distance from that map."
-    if all(result.rehearsals for result in results):
+    if all(result.subject.rehearsals for result in results):
         yield (
             "A parametric bootstrap, in which known structures were imaged through the fitted model and segmented "
             "again, was used to correct their bias and widen their intervals."
         )
 
 
-def _settings(results: Sequence[Result]) -> Iterator[str]:
+def _settings(results: Sequence[Segmentation]) -> Iterator[str]:
     given = {name: value for name, value in results[0].settings.items() if name not in _SAID_IN_WORDS}
     if listed := [f"{name} = {json.dumps(v, ensure_ascii=False)}" for name, v in given.items() if v is not None]:
         yield f"Further settings were {_listed(listed)}."

@@ -11,7 +11,7 @@ from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import each
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 MISSING = "–"
 TOO_SMALL = "the field is too small"
@@ -97,7 +97,7 @@ def pixel_size(image: Image) -> str | None:
     return f"{steps} {typeset(image.length_unit)}"
 
 
-def facts(result: Result) -> list[str]:
+def facts(result: Segmentation) -> list[str]:
     """The image's size, pixel size and the share that was left out, in a few words each."""
     labels, step = result.labels, pixel_size(result.image)
     cell = "pixel" if labels.ndim == 2 else "voxel"
@@ -107,7 +107,7 @@ def facts(result: Result) -> list[str]:
     return found
 
 
-def overview(result: Result) -> str:
+def overview(result: Segmentation) -> str:
     heading = f"Result for {result.image.name!r}, {size(result.labels.shape)}; fractions with 95% intervals"
     columns = {"this image, %": percentages(result.fractions), "the material, %": material_percentages(result.specimen)}
     if audit := audit_of([result]):

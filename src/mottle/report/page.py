@@ -14,13 +14,13 @@ from mottle.report import assets, charts, methods, notation, pictures, sheets, v
 from mottle.report.audit_page import outlook
 from mottle.report.views import Views
 from mottle.report.volume_views import views_of
-from mottle.result import Result
 from mottle.result.pool import Pool
+from mottle.result.segmentation import Segmentation
 
 _THUMBNAIL = 340
 
 
-def render(results: Sequence[Result]) -> str:
+def render(results: Sequence[Segmentation]) -> str:
     """The report on one result, or on several that were segmented together."""
     first, pool = results[0], Pool.of(results)
     audit = audit_of(pool.results)
@@ -49,7 +49,7 @@ def render(results: Sequence[Result]) -> str:
     )
 
 
-def render_card(result: Result) -> str:
+def render_card(result: Segmentation) -> str:
     """A fragment without scripts or style sheets: a picture, the fractions and the warnings."""
     views = views_of(result)
     return assets.template("card.html").render(
@@ -62,7 +62,7 @@ def render_card(result: Result) -> str:
     )
 
 
-def _image(number: int, result: Result, results: Sequence[Result]) -> dict[str, Any]:
+def _image(number: int, result: Segmentation, results: Sequence[Segmentation]) -> dict[str, Any]:
     views = views_of(result)
     stacks, pixel_error = pictures.stacks(views, len(results)), 100 * views.doubt(views.sample).mean(dtype=float)
     opening = stacks[0]["slices"][len(stacks[0]["slices"]) // 2]
@@ -112,7 +112,7 @@ def _measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], ndim:
     return {"numbers": numbers, "contacts": contacts, "curves": curves, "shown": numbers.rows or contacts or curves}
 
 
-def _audit(audit: Audit, results: Sequence[Result]) -> dict[str, Any]:
+def _audit(audit: Audit, results: Sequence[Segmentation]) -> dict[str, Any]:
     undecided = f', of which {audit.undecided} count as "cannot tell"' if audit.undecided else ""
     agreement = f"By them, the map is right on {notation.percentage(audit.accuracy)} of its pixels."
     return {

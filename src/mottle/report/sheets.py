@@ -13,7 +13,7 @@ from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
 from mottle.report import notation
 from mottle.report.views import axis_letters
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 _MOST_COLUMNS = 3  # of estimates, which is what fits across a printed page
 _MOST_CONTACTS = 12
@@ -78,7 +78,7 @@ def needs(phases: Sequence[Phase], specimen: Specimen) -> Sheet:
     return replace(_by_phase(phases, columns), limits=False)
 
 
-def each_image(results: Sequence[Result]) -> Sheet:
+def each_image(results: Sequence[Segmentation]) -> Sheet:
     rows = [
         ([Heading(result.image.name, link=f"image-{number}"), phase], cells)
         for number, result in enumerate(results, 1)

@@ -11,8 +11,8 @@ from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Phase
 from mottle.io.extras import require_extra
 from mottle.measure.measurement import Curve, Quantity
-from mottle.result import Result
 from mottle.result.pool import Pool
+from mottle.result.segmentation import Segmentation
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,7 +38,7 @@ class Row(NamedTuple):
     note: str | None
 
 
-def measurement_rows(results: Sequence[Result]) -> list[Row]:
+def measurement_rows(results: Sequence[Segmentation]) -> list[Row]:
     """The audited rows, the pooled ones, then each image's single numbers, then each image's curves."""
     listings = [(result, result.quantities()) for result in results]
     rows = list(_audited_rows(results))
@@ -51,7 +51,7 @@ def measurement_rows(results: Sequence[Result]) -> list[Row]:
     return rows
 
 
-def data_frame(results: Sequence[Result]) -> "DataFrame":
+def data_frame(results: Sequence[Segmentation]) -> "DataFrame":
     require_extra("A data frame needs pandas", "pandas", extra="tables")
     import pandas as pd
 
@@ -66,7 +66,7 @@ def tidy(value: SupportsFloat) -> float | None:
     return None if math.isnan(value) else float(f"{float(value):.8g}")
 
 
-def _audited_rows(results: Sequence[Result]) -> Iterator[Row]:
+def _audited_rows(results: Sequence[Segmentation]) -> Iterator[Row]:
     for audit in leading_audits(results):
         names = audited_names(audit, results)
         yield from quantity_rows(

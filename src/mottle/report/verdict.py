@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mottle.measure.material import distinct
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 _HEADINGS = {"sound": "Sound", "check": "Check this result", "unreliable": "Unreliable"}
 _ADVICE = {
@@ -26,7 +26,7 @@ def severity(verdict: str) -> int:
     return list(_HEADINGS).index(verdict)
 
 
-def opening(results: Sequence[Result], audited: bool) -> dict[str, Any]:
+def opening(results: Sequence[Segmentation], audited: bool) -> dict[str, Any]:
     """The worst verdict, the warnings that are its reasons, and the others."""
     counts = Counter(sorted((result.verdict for result in results), key=severity, reverse=True))
     word, heading = next(iter(counts)), _HEADINGS[next(iter(counts))]
@@ -54,7 +54,7 @@ def opening(results: Sequence[Result], audited: bool) -> dict[str, Any]:
     }
 
 
-def notices(result: Result, unless_in: Sequence[Result] = ()) -> Listed:
+def notices(result: Segmentation, unless_in: Sequence[Segmentation] = ()) -> Listed:
     """Each warning's verdict and text, worst first, but for those that all of `unless_in` have."""
     kept = (n for n in result.warnings if not unless_in or any(n not in other.warnings for other in unless_in))
     return sorted(dict.fromkeys((n.verdict, n.message) for n in kept), key=lambda notice: -severity(notice[0]))

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from mottle.measure.grid import bounding_box, by_row
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 _SAMPLE = 1 << 17
 _STRIP = 256  # rows that are scaled at a time, so that a large image needs no copy in float64
@@ -34,7 +34,7 @@ class Plane:
 
 
 class Views:
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Segmentation) -> None:
         self.result = result
         self.values = [phase.label for phase in result.phases]
         levels = np.array([phase.level for phase in result.phases])

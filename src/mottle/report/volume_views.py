@@ -8,17 +8,17 @@ import numpy as np
 from mottle.core.image import Image
 from mottle.io.lazy import Window
 from mottle.report.views import Plane, Views, Where
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 
-def views_of(result: Result) -> Views:
+def views_of(result: Segmentation) -> Views:
     return Views(result) if result.volume is None else VolumeViews(result)
 
 
 class VolumeViews(Views):
     """The coarsest level stands for the volume where a sample will do."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Segmentation) -> None:
         assert result.volume is not None
         super().__init__(result)
         self.has_pixels = False  # residuals need a draw, and none is kept
@@ -51,7 +51,7 @@ class VolumeViews(Views):
         views.windows = self.windows
         return replace(views.plane(axis, 0, step // 2**level), step=step)
 
-    def _part(self, level: int, window: Window) -> Result:
+    def _part(self, level: int, window: Window) -> Segmentation:
         """The maps within a window of one level, in memory."""
         data, labels, probabilities = (array[:, *window] for array in self._volume.level(level))
         image = Image(data, 0, spacing=tuple(2**level * step for step in self.result.image.steps))

@@ -1,5 +1,1 @@
-"""One `Result`, for images in memory and for volumes in blocks."""
-
-from mottle.result.result import Result
-
-__all__ = ["Result"]
+"""What is known of one image, in memory or in blocks, and of the fields of a specimen."""

@@ -13,7 +13,7 @@ from mottle.measure.material import Field, Specimen, distinct
 from mottle.measure.measurement import Quantity
 from mottle.measure.pooling import pooled_quantities, reordered
 from mottle.measure.representativity import Sampling
-from mottle.result.result import Result
+from mottle.result.segmentation import Segmentation
 
 _UNNAMED = re.compile(r"(phase|texture|class) \d+")
 
@@ -22,11 +22,11 @@ _UNNAMED = re.compile(r"(phase|texture|class) \d+")
 class Pool(Specimen):
     """A specimen with the results that are its fields. Its rows are `phases`."""
 
-    results: Sequence[Result]
+    results: Sequence[Segmentation]
     phases: tuple[Phase, ...]
 
     @classmethod
-    def of(cls, results: Sequence[Result], phases: tuple[Phase, ...] | None = None) -> "Pool":
+    def of(cls, results: Sequence[Segmentation], phases: tuple[Phase, ...] | None = None) -> "Pool":
         """An image that is there twice counts once. By default the rows are those of the first with named phases."""
         phases = phases or named_phases(results)
         kept = [results[index] for index in distinct([result.specimen.fields[0] for result in results])]
@@ -64,7 +64,7 @@ def named(quantities: Sequence[Quantity], name: str, axis: int | None) -> Quanti
     raise InputError(f"{name!r} is not among the measurements, which are {names}. `measurements=` asks for more.")
 
 
-def named_phases(results: Sequence[Result]) -> tuple[Phase, ...]:
+def named_phases(results: Sequence[Segmentation]) -> tuple[Phase, ...]:
     return next((result.phases for result in results if _names(result.phases)), results[0].phases)
 
 
@@ -87,7 +87,7 @@ def _rows(phases: Sequence[Phase], wanted: Sequence[Phase]) -> list[int]:
     return [ours.index(name) for name in theirs]
 
 
-def _field(result: Result, rows: list[int]) -> Field:
+def _field(result: Segmentation, rows: list[int]) -> Field:
     (field,) = result.specimen.fields
     sampling = Sampling(field.sampling.points[rows], field.sampling.freedom[rows])
     return replace(field, fractions=each(lambda shares: shares[rows], field.fractions), sampling=sampling)

@@ -11,7 +11,7 @@ from mottle.audit.audit import CANNOT_TELL, Audit, AuditRecord, audits_within, f
 from mottle.core.errors import InputError
 from mottle.io.limits import refusing
 from mottle.io.text import FORMAT, read_json
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 
 class AuditFile:
@@ -36,13 +36,13 @@ class AuditFile:
         return self.path.read_bytes() if self.path.exists() else None
 
 
-def write_audits(folder: Path, results: Sequence[Result]) -> None:
+def write_audits(folder: Path, results: Sequence[Segmentation]) -> None:
     for audit in audits_within(results):
         if audit.record.points:
             (folder / _name(audit)).write_bytes(_encoded(audit))
 
 
-def attach_audits(folder: Path, results: Sequence[Result]) -> None:
+def attach_audits(folder: Path, results: Sequence[Segmentation]) -> None:
     """Give the results their saved audits. One of other images, or of a map that has been replaced, is passed over."""
     paths = sorted(folder.glob("audit-*.json"), key=lambda path: path.stat().st_mtime_ns)
     by_map = {fingerprint(result): result for result in results} if paths else {}
@@ -57,7 +57,7 @@ def attach_audits(folder: Path, results: Sequence[Result]) -> None:
             Audit(audited, record)
 
 
-def _consistent(record: AuditRecord, results: Sequence[Result]) -> bool:
+def _consistent(record: AuditRecord, results: Sequence[Segmentation]) -> bool:
     phases, shapes = results[0].phases, dict(enumerate(result.labels.shape for result in results))
     answers = {None, CANNOT_TELL, *(phase.label for phase in phases)}
     sizes = {image: math.prod(shape) for image, shape in shapes.items()}

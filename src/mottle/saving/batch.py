@@ -9,10 +9,10 @@ from mottle.audit.audit import audit_of
 from mottle.audit.quantities import audited_quantities
 from mottle.io.text import write_csv
 from mottle.report.table import quantity_rows
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 
-def write_images(path: Path, results: Sequence[Result], unreadable: Mapping[Path, str]) -> None:
+def write_images(path: Path, results: Sequence[Segmentation], unreadable: Mapping[Path, str]) -> None:
     """`unreadable` has the files that were left out, each with the cause."""
     rows = [_row(result) for result in results]
     rows += [{"file": file.name, "verdict": "unreadable", "warnings": cause} for file, cause in unreadable.items()]
@@ -26,7 +26,7 @@ def unreadable_in(path: Path) -> dict[Path, str]:
     return {Path(row["file"]): row["warnings"] for row in csv.DictReader(lines) if row.get("verdict") == "unreadable"}
 
 
-def _row(result: Result) -> dict[str, Any]:
+def _row(result: Segmentation) -> dict[str, Any]:
     """Columns are named by label, since the phases' names are the user's text."""
     row: dict[str, Any] = {
         "image": result.image.name,

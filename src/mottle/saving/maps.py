@@ -13,8 +13,8 @@ from mottle.io.maps import Map, write_label_stack, write_map
 from mottle.io.text import write_csv
 from mottle.measure.measurement import Arrays, in_memory
 from mottle.measure.registry import MEASUREMENTS
-from mottle.result import Result
 from mottle.result.moments import moment
+from mottle.result.segmentation import Segmentation
 from mottle.saving.meshes import write_mesh
 from mottle.saving.names import file_names
 
@@ -25,13 +25,13 @@ _UNFINISHED = shutil.ignore_patterns("*.partial")  # chunks whose writer was kil
 class ImageFiles:
     """The files of one image: their `names` by kind, and the contents of those that take long to compute."""
 
-    result: Result
+    result: Segmentation
     names: dict[str, str]
     measured: dict[str, np.ndarray]
     tables: dict[str, Arrays]
 
     @classmethod
-    def of(cls, result: Result, maps: Collection[str]) -> "ImageFiles":
+    def of(cls, result: Segmentation, maps: Collection[str]) -> "ImageFiles":
         subject, measured, tables = result.subject, {}, {}
         measurements = [name for name in result.measurements if MEASUREMENTS[name].suits(subject)]
         names = file_names(result.image, result.whole, maps, measurements)
@@ -94,13 +94,13 @@ def float_type(low: float, high: float) -> type:
     return np.float32 if contrast == 0 or max(1e-15, 1e-4 * max(-low, high)) < contrast < 1e18 else np.float64
 
 
-def _by_slice(result: Result, name: str) -> Iterator[np.ndarray]:
+def _by_slice(result: Segmentation, name: str) -> Iterator[np.ndarray]:
     """The mean or variance of one slice at a time: the whole of either, in float64, can outweigh the result."""
     for where in range(len(result.labels)) if result.labels.ndim == 3 else [slice(None)]:
         yield moment(result.probabilities[:, where], result.labels[where], result.phases, name)
 
 
-def _write_state(path: Path, result: Result) -> None:
+def _write_state(path: Path, result: Segmentation) -> None:
     """What else `mottle.load` needs. The pixels are kept too, since their file may move or change."""
     if result.volume is None:
         arrays: dict[str, Any] = {"data": result.image.data}
@@ -108,6 +108,6 @@ def _write_state(path: Path, result: Result) -> None:
         arrays = {f"totals/{name}": total for name, total in result.volume.sums.items()}
     arrays |= {f"traces/{name}": trace for name, trace in result.convergence.traces.items()}
     arrays |= {f"readings/{n}": r.labels for n, r in enumerate(result.readings) if r.labels is not None}
-    for index, rehearsal in enumerate(result.rehearsals):
+    for index, rehearsal in enumerate(result.subject.rehearsals):
         arrays |= {f"rehearsals/{index}/{name}": part for name, part in vars(rehearsal).items() if part is not None}
     np.savez(path, **arrays)

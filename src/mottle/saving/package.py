@@ -16,8 +16,8 @@ from mottle.io.transaction import SEAL, check_vacant, staged
 from mottle.measure.registry import Choice
 from mottle.report.page import render
 from mottle.report.table import Row, measurement_rows
-from mottle.result import Result
 from mottle.result.pool import Pool
+from mottle.result.segmentation import Segmentation
 from mottle.saving.audits import write_audits
 from mottle.saving.batch import unreadable_in, write_images
 from mottle.saving.maps import ImageFiles
@@ -26,7 +26,7 @@ from mottle.saving.summary import AuditSummary, ImageRecord, SummaryRecord, meas
 
 
 def save(
-    results: Sequence[Result],
+    results: Sequence[Segmentation],
     folder: str | PathLike[str],
     *,
     overwrite: bool = False,
@@ -64,7 +64,7 @@ def save(
 class Package:
     """Results with their measurements and report. Making one is all the computing; writing it is all the disk work."""
 
-    results: Sequence[Result]
+    results: Sequence[Segmentation]
     files: list[ImageFiles]
     summary: SummaryRecord
     rows: list[Row]
@@ -73,7 +73,7 @@ class Package:
 
     @classmethod
     def of(
-        cls, results: Sequence[Result], progress: Progress = silent, maps: Sequence[str] = DEFAULT_MAPS
+        cls, results: Sequence[Segmentation], progress: Progress = silent, maps: Sequence[str] = DEFAULT_MAPS
     ) -> "Package":
         """Measure the results of one run."""
         if any(plain(result.model) != plain(results[0].model) for result in results[1:]):

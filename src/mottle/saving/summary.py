@@ -12,7 +12,7 @@ from mottle.core.records import Convergence, Notice, Phase, Verdict
 from mottle.measure.measurement import Curve, Quantity
 from mottle.measure.registry import DEFAULT
 from mottle.report.table import tidy
-from mottle.result import Result
+from mottle.result.segmentation import Segmentation
 
 Numbers = tuple[float | None, ...]
 Entries = dict[str, dict[str, Any]]
@@ -74,7 +74,7 @@ class ImageRecord(Struct):
     measured: tuple[str, ...] = DEFAULT
 
     @classmethod
-    def of(cls, result: Result, files: dict[str, str]) -> "ImageRecord":
+    def of(cls, result: Segmentation, files: dict[str, str]) -> "ImageRecord":
         image, run, used = result.image, result.convergence, result.specimen.fields[0].pixels
         return cls(
             name=image.name,
@@ -104,7 +104,7 @@ class AuditSummary(Struct):
     measurements: Entries
 
     @classmethod
-    def of(cls, audit: Audit, results: Sequence[Result]) -> "AuditSummary":
+    def of(cls, audit: Audit, results: Sequence[Segmentation]) -> "AuditSummary":
         entries = measurement_entries(audited_quantities(audit))
         return cls(audited_names(audit, results), audit.answered, audit.undecided, entries)
 

@@ -14,9 +14,10 @@ from mottle.core.errors import InputError
 
 if TYPE_CHECKING:
     from mottle.api.comparison import Comparison, Difference
+    from mottle.api.result import Result
     from mottle.core.progress import Progress
     from mottle.report.table import Row
-    from mottle.result import Result
+    from mottle.result.segmentation import Segmentation
 
 _PARTS = ("first", "second", "difference")
 
@@ -35,7 +36,7 @@ def command(
     Each image is one field of its specimen. It is best to segment both specimens in one run, so that a label means
     the same in both, and to tell them apart here with --first and --second.
     """
-    from mottle.api.saved import load_all, named
+    from mottle.api.loader import load_all, named
 
     saved = load_all(folder)
     together = other is None or other.resolve() == folder.resolve()
@@ -49,7 +50,7 @@ def command(
     _show(comparison, ours, theirs)
 
 
-def _measure(fields: list["Result"]) -> None:
+def _measure(fields: list["Segmentation"]) -> None:
     from mottle.cli.progress import run_job
     from mottle.core.progress import portion
 

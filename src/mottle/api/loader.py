@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 import numpy as np
 
 from mottle import __version__
+from mottle.api.result import Result
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.records import Estimate, Reading
@@ -26,7 +28,6 @@ from mottle.measure.registry import MEASUREMENTS
 from mottle.measure.rehearsal import Rehearsal
 from mottle.pipeline.model import FORMAT as MODEL_FORMAT
 from mottle.pipeline.model import Model
-from mottle.result import Result
 from mottle.saving.audits import attach_audits
 from mottle.saving.summary import ImageRecord, SummaryRecord
 
@@ -141,3 +142,15 @@ def _rehearsals(arrays: Mapping[str, np.ndarray]) -> tuple[Rehearsal, ...]:
         spacing = tuple(parts.pop("spacing").tolist()) if "spacing" in parts else None
         found.append(Rehearsal(**parts, spacing=spacing))
     return tuple(found)
+
+
+def load_all(folder: Path) -> list[Result]:
+    loaded = load(folder)
+    return loaded if isinstance(loaded, list) else [loaded]
+
+
+def named(results: list[Result], pattern: str) -> list[Result]:
+    chosen = [result for result in results if pattern == result.image.name or fnmatchcase(result.image.name, pattern)]
+    if not chosen:
+        raise InputError(f"No image matches {pattern!r}; the names are {[result.image.name for result in results]}.")
+    return chosen

@@ -1,31 +1,24 @@
 """What a segmentation returns."""
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mottle.audit.audit import Audit, open_audit
 from mottle.core.errors import InputError
-from mottle.core.image import Image
-from mottle.core.progress import Progress, reporting
-from mottle.core.records import Convergence, Estimate, Notice, Phase, Reading, Verdict, worst
+from mottle.core.progress import Progress
+from mottle.core.records import Estimate
 from mottle.core.validation import Seed, whole_number
 from mottle.measure import custom, registry
 from mottle.measure.calibration import part
 from mottle.measure.distribution import Distribution
-from mottle.measure.ensemble import Ensemble
-from mottle.measure.material import Specimen
-from mottle.measure.measurement import Curve, Quantity, in_memory
+from mottle.measure.measurement import Curve, in_memory
 from mottle.measure.metrics.chords import CHORDS
 from mottle.measure.metrics.euler import EULER
-from mottle.measure.metrics.fractions import FRACTIONS
 from mottle.measure.metrics.orientation import ORIENTATION
 from mottle.measure.metrics.particle_shapes import PARTICLE_SHAPES
 from mottle.measure.metrics.particles import PARTICLES, SPLIT_PARTICLES, Particles, Percolation
@@ -37,19 +30,20 @@ from mottle.measure.metrics.triple_boundary import TRIPLE_BOUNDARY
 from mottle.measure.metrics.two_point import TWO_POINT
 from mottle.measure.particle_table import particle_map, particle_table
 from mottle.measure.rehearsal import Rehearsal
-from mottle.measure.subject import Subject, Totals
-from mottle.pipeline.enlargement import Enlargement
-from mottle.result.moments import moment
+from mottle.report import notation
+from mottle.report.page import render_card
+from mottle.report.table import data_frame
+from mottle.result.segmentation import Segmentation
+from mottle.saving.draws import export_draws
+from mottle.saving.meshes import export_mesh
+from mottle.saving.package import save
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-    from mottle.blocks.volume import StoredVolume
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Segmentation):
     """The phases of one image, with their uncertainty.
 
     Measurements are computed when first asked for. They are in the spacing's units, or pixels, with 95% intervals.
@@ -84,121 +78,10 @@ class Result:
         Those that have been begun on this image, alone or pooled with others.
     """
 
-    image: Image
-    labels: np.ndarray
-    probabilities: np.ndarray
-    phases: tuple[Phase, ...]
-    fractions: Estimate
-    draws: np.ndarray
-    convergence: Convergence
-    model: Mapping[str, Any]
-    settings: Mapping[str, Any]
-    warnings: tuple[Notice, ...]
-    readings: tuple[Reading, ...] = ()
-    best_verdict: Verdict = "sound"  # a result that was saved without a verdict was never judged to be sound
-    # Maps a clean (channel, *shape) image to what the instrument would record of it, less the noise.
-    instrument: Callable[[np.ndarray], np.ndarray] | None = None
-    # Segments known structures like this one, to show the bias and spread of measurements.
-    rehearse: Callable[[], Sequence[Rehearsal]] | None = None
-    volume: "StoredVolume | None" = None
-    measurements: tuple[str, ...] = registry.DEFAULT
-    audits: list[Audit] = field(default_factory=list)
-
-    @classmethod
-    def of_blocks(cls, volume: "StoredVolume", image: Image, **others: Any) -> "Result":
-        """The result of a run in blocks. The voxels of `image` are not used, since `volume` has a copy of them."""
-        data, labels, probabilities = volume.maps()
-        data = data[0] if image.channel_axis is None else np.moveaxis(data, 0, image.channel_axis)
-        return cls(
-            image=replace(image, data=data, mask=labels[0] != 0),
-            labels=labels[0],
-            probabilities=probabilities,
-            fractions=Estimate(*(volume.sums["fractions"] / volume.sums["used"]).clip(0, 1)),
-            draws=np.empty((0, *labels.shape[1:]), np.uint8),
-            volume=volume,
-            **others,
-        )
-
-    @property
-    def verdict(self) -> Verdict:
-        """One of "sound", "check" or "unreliable". The `warnings` of the same verdict give the reasons."""
-        return worst([self.best_verdict, *(notice.verdict for notice in self.warnings)])
-
-    @property
-    def whole(self) -> bool:
-        """False for a volume that was segmented in blocks."""
-        return self.volume is None
-
-    @cached_property
-    def mean(self) -> np.ndarray:
-        """The posterior mean of the clean image, in the image's units and layout; NaN outside the mask."""
-        return self._moment("mean")
-
-    @cached_property
-    def variance(self) -> np.ndarray:
-        """The posterior variance of the clean image, in the image's units and layout; NaN outside the mask."""
-        return self._moment("variance")
-
     @property
     def rehearsals(self) -> tuple[Rehearsal, ...]:
         """The segmentations of known structures that calibrate the measurements."""
         return self.subject.rehearsals
-
-    @cached_property
-    def subject(self) -> Subject:
-        """What the functions of `mottle.measure` take. It keeps what they have found."""
-        shared: dict[str, Any] = {
-            "values": tuple(phase.label for phase in self.phases),
-            "fractions": self.fractions,
-            "spacing": self.image.steps,
-            "unit": self.image.length_unit,
-            "rehearse": self.rehearse,
-        }
-        if self.volume is not None:
-            return Totals(sums=self.volume.sums, **shared)
-        maps: dict[str, Any] = {"labels": self.labels, "probabilities": self.probabilities, "draws": self.draws}
-        maps["channels"] = self.image.channels
-        if enlargement := self._enlargement:  # its steps would count as interface, and its specks as particles
-            maps = {name: enlargement.original(values) for name, values in maps.items()}
-            shared["spacing"] = tuple((enlargement.factors * shared["spacing"]).tolist())
-        return Ensemble(phases=self.phases, **maps, **shared)
-
-    def full_size(self, measured: np.ndarray) -> np.ndarray:
-        """A map that was made of `subject`, at the size of the image."""
-        return self._enlargement.repeated(measured) if self._enlargement else measured
-
-    @cached_property
-    def _enlargement(self) -> Enlargement | None:
-        return Enlargement.find(self.image) if any(notice.code == "enlarged" for notice in self.warnings) else None
-
-    def with_measurements(self, measurements: registry.Choice) -> "Result":
-        """This result with another choice of what `save`, `to_pandas`, `mottle.pool` and `mottle.compare` measure.
-
-        Parameters
-        ----------
-        measurements : str or list of str
-            Names such as "thickness" and "tortuosity", in a list or with commas between them. "default" stands for
-            the quick ones and "all" for every one. The fractions are always measured.
-        """
-        result = replace(self, measurements=registry.choose(measurements))
-        vars(result)["subject"] = self.subject
-        return result
-
-    def quantities(self, progress: bool | Progress = False) -> list[Quantity]:
-        """The chosen measurements, each with its name, title and unit."""
-        with reporting(progress) as report:
-            return registry.quantities(self.subject, self.measurements, report)
-
-    @cached_property
-    def specimen(self) -> Specimen:
-        """This image as the only field of a specimen; `mottle.pool` joins several."""
-        data, labels = self.image.data, self.labels
-        if self.volume is not None:
-            data, labels = (level[:] for level in self.volume.level(len(self.volume.shapes) - 1)[:2])
-        digest = hashlib.sha256(np.ascontiguousarray(data).view(np.uint8).data).hexdigest()
-        places = np.random.default_rng(0).integers(labels.size, size=1024)
-        footprint = frozenset(np.flatnonzero(labels.flat[places]).tolist())
-        return Specimen([replace(FRACTIONS.of(self.subject).fields[0], digest=digest, footprint=footprint)])
 
     @property
     def material_fractions(self) -> Estimate:
@@ -341,13 +224,11 @@ class Result:
 
     def to_pandas(self) -> "DataFrame":
         """The rows of measurements.csv."""
-        from mottle.report.table import data_frame
-
         return data_frame([self])
 
     def plot(self, index: int | None = None, axis: int = 0) -> "Figure":
         """The image, its phases, the uncertainty and the fractions. Of a volume, slice `index` across `axis`."""
-        from mottle.report.figure import overview
+        from mottle.report.figure import overview  # it brings Matplotlib with it
 
         return overview(self, index, axis)
 
@@ -361,17 +242,12 @@ class Result:
         progress: bool | Progress = False,
     ) -> None:
         """Write what the command writes. The keywords are those of `mottle.saving.save`."""
-        from mottle.saving.package import save
-
         save([self], folder, overwrite=overwrite, measurements=measurements, maps=maps, progress=progress)
 
     def export_draws(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write each posterior draw as a label image of its own, and return the paths."""
-        from mottle.saving.draws import export_draws
-
-        return export_draws(
-            self.full_size(in_memory(self.subject, "Exporting draws").draws), self.image, Path(folder), overwrite
-        )
+        in_memory(self.subject, "Exporting draws")
+        return export_draws(self.draws, self.image, Path(folder), overwrite)
 
     def export_mesh(
         self, path: str | PathLike[str], label: int, *, draw: int | None = None, overwrite: bool = False
@@ -389,20 +265,14 @@ class Result:
         overwrite : bool
             Whether the file may be replaced.
         """
-        from mottle.saving.meshes import export_mesh
-
         ensemble, value = in_memory(self.subject, "A mesh"), self.phases[self._row(label)].label
         labels = self.labels if draw is None else self.draws[whole_number(draw, "draw", 0, len(self.draws) - 1)]
-        export_mesh(Path(path), labels == value, ensemble.spacing, ensemble.unit, overwrite)
+        export_mesh(Path(path), labels == value, self.image.steps, ensemble.unit, overwrite)
 
     def __repr__(self) -> str:
-        from mottle.report.notation import overview
-
-        return overview(self)
+        return notation.overview(self)
 
     def _repr_html_(self) -> str:
-        from mottle.report.page import render_card
-
         return render_card(self)
 
     def _row(self, label: int) -> int:
@@ -412,10 +282,3 @@ class Result:
 
     def _axis(self, axis: int) -> int:
         return whole_number(axis, "axis", -self.labels.ndim, self.labels.ndim - 1) % self.labels.ndim
-
-    def _moment(self, name: str) -> np.ndarray:
-        if self.volume is None:
-            channels = moment(self.probabilities, self.labels, self.phases, name)
-        else:
-            channels = self.volume.mapped(partial(moment, phases=self.phases, name=name), self.image.channel_count)
-        return channels[0] if self.image.channel_axis is None else np.moveaxis(channels, 0, self.image.channel_axis)
