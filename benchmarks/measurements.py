@@ -128,8 +128,8 @@ def time_row(rng, tile, repeats, phases):
     return "×".join(map(str, result.labels.shape)), phases, *times
 
 
-def run():
-    rng = np.random.default_rng(7)
+def run(seed=7):
+    rng = np.random.default_rng(seed)
     trials = ((name, [trial(rng, make, shape, options) for _ in range(n)]) for name, make, shape, n, options in CASES)
     print_table(["Images", "Count", "Interface bias", "Half-width", *MEASURES], coverage_rows(trials))
     materials = [((192, 192), 3, 0.2, 1), ((192, 192), 3, 0.02, 1), ((96, 96), 3, 0.2, 4), ((40, 40, 40), 2, 0.3, 1)]

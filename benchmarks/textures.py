@@ -119,8 +119,8 @@ def accuracy_rows(sets):
             yield name, "paint, random forest", *forest(mosaics)
 
 
-def run():
-    rng = np.random.default_rng(2024)
+def run(seed=2024):
+    rng = np.random.default_rng(seed)
     makers = {"generated": generated, "real": photographed, "twins": twins}
     sets = {name: [make(rng) for _ in range(MOSAICS)] for name, make in makers.items()}
     sets["96³ volumes"] = [generated(rng, (96, 96, 96), 3, 14) for _ in range(3)]
