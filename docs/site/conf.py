@@ -11,11 +11,8 @@ include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md",
 myst_heading_anchors = 4
 
 default_role = "literal"
-autodoc_default_options = {
-    "members": True,
-    "member-order": "bysource",
-    "inherited-members": "Mapping,Collection,Iterable,Exception,BaseException,tuple,object",
-}
+NOT_OURS = "Mapping,Collection,Iterable,Exception,BaseException,tuple,object"
+autodoc_default_options = {"members": True, "member-order": "bysource", "inherited-members": NOT_OURS}
 autodoc_typehints = "none"  # the docstrings give the types, with their shapes
 napoleon_use_ivar = True
 
