@@ -11,7 +11,6 @@ from .api.reuse import apply as apply
 from .api.reuse import apply_jointly as apply_jointly
 from .api.texture import segment_texture as segment_texture
 from .api.texture import segment_texture_jointly as segment_texture_jointly
-from .audit.audit import Audit as Audit
 from .core.errors import InputError as InputError
 from .core.image import Image as Image
 from .core.records import Estimate as Estimate
@@ -21,5 +20,6 @@ from .core.records import Reading as Reading
 from .evidence.options import Options as Options
 from .io import read_image as read_image
 from .pipeline.model import Model as Model
+from .result.audit.audit import Audit as Audit
 
 __version__: str

@@ -9,9 +9,9 @@ import pytest
 from scipy import ndimage, stats
 
 import mottle
-from mottle.audit import frame
-from mottle.audit.strata import Stratum
-from mottle.audit.tally import Tally
+from mottle.result.audit import frame
+from mottle.result.audit.strata import Stratum
+from mottle.result.audit.tally import Tally
 
 TRUTH = handmade.grains(0, (96, 96), 3, 4)
 
@@ -86,7 +86,7 @@ def test_extra_points_gives_about_the_precision_asked():
 
 
 def test_points_lie_in_the_mask_and_a_volume_is_sampled_across_its_blocks(monkeypatch):
-    monkeypatch.setattr(frame, "_BLOCK_SIDE", {3: 8})
+    monkeypatch.setattr(frame, "_BLOCK", {3: (8, 8, 8)})
     truth = np.array([0, 2, 5], np.uint8)[handmade.grains(0, (12, 20, 17), scale=2) - 1]
     audit = handmade.result(truth, values=(2, 5)).audit(rng=0)
     points = audit.ask(300)

@@ -1,6 +1,7 @@
 """Thickness, transport, junctions, orientation, topology and meshes, against exact answers."""
 
 import csv
+import itertools
 import json
 
 import handmade
@@ -12,7 +13,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
-from skimage import measure
 
 import mottle
 from mottle.measure import distance
@@ -112,9 +112,14 @@ def test_parallel_fibres_have_the_tensor_of_their_direction(direction, spacing):
 @given(
     arrays(np.uint8, array_shapes(min_dims=2, max_dims=3, max_side=6), elements=st.integers(0, 2), fill=st.nothing())
 )
-def test_the_euler_characteristic_is_scikit_images(labels):
-    wanted = [measure.euler_number(labels == value, 1) for value in (1, 2)]
-    assert characteristics(handmade.grid(labels, phases=2)).tolist() == wanted
+def test_the_euler_characteristic_is_pixels_less_pairs_plus_squares_less_cubes(labels):
+    wanted = np.zeros(2)
+    for row, joined in itertools.product(range(2), np.ndindex((2,) * labels.ndim)):
+        cells = labels == row + 1
+        for axis in np.flatnonzero(joined):
+            cells = np.delete(cells, 0, axis) & np.delete(cells, -1, axis)
+        wanted[row] += (-1) ** sum(joined) * cells.sum()
+    assert characteristics(handmade.grid(labels, phases=2)).tolist() == wanted.tolist()
 
 
 def test_a_mesh_is_closed_faces_outwards_and_keeps_thin_parts():

@@ -16,7 +16,6 @@ from mottle import InputError, compare
 from mottle.cli.printout import show_results
 from mottle.core import colours
 from mottle.report import charts, pictures
-from mottle.report.page import render
 from mottle.report.views import Views
 
 matplotlib.use("Agg")
@@ -58,12 +57,6 @@ def test_the_fitted_phases_follow_the_histogram_of_any_number_type(form):
     fitted = np.array([point.split(",") for point in series[-1]["line"].split()], float)
     seen = np.array([point.split(",") for point in series[0]["band"].split()], float)[::-1][: len(fitted)]
     assert np.abs(fitted - seen).max() < 15
-
-
-def test_a_result_without_its_pixels_shows_no_fit():
-    labels = handmade.grains(0, (32, 32))
-    assert "Residuals" in render([handmade.result(labels)])
-    assert "Residuals" not in render([handmade.result(labels, image={"metadata": {"pixels": "absent"}})])
 
 
 def test_notebooks_and_terminals_show_both_fractions():

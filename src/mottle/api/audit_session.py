@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from mottle.api.loader import load_all, named
-from mottle.audit.audit import Point, audit_of
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress, silent
 from mottle.io.transaction import SEAL, check_vacant
+from mottle.result.audit.audit import Point, audit_of
 from mottle.result.pool import Pool
 from mottle.saving.audits import AuditFile
 from mottle.saving.package import Package

@@ -95,9 +95,7 @@ def segment(
     >>> segment(image, phases=2, rng=0).fractions.value.round(2)
     array([0.72, 0.28])
     """
-    execution = Execution(
-        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
-    )
+    execution = Execution.of(options, rng, threads, progress, memory, scheduler, workspace)
     given = Given.of([image], [mask], spacing, channel_axis, memory)
     return _segment(given, execution, phases, [scribbles], for_one_image(features), means, [prior], names)[0]
 
@@ -127,9 +125,7 @@ def segment_jointly(
     The keywords are those of `segment`, but `mask`, `scribbles` and `prior` are lists with an entry,
     perhaps None, for each image. There is one result for each image.
     """
-    execution = Execution(
-        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
-    )
+    execution = Execution.of(options, rng, threads, progress, memory, scheduler, workspace)
     given = Given.of(images, mask, spacing, channel_axis, memory)
     return _segment(given, execution, phases, scribbles, features, means, prior, names)
 
@@ -138,11 +134,9 @@ def _segment(
     given: Given, execution: Execution, phases: Any, scribbles: Any, features: Any, means: Any, prior: Any, names: Any
 ) -> list[Result]:
     guidance = check_guidance([given.specimen()], phases, None, means, None, names)
-    given_maps = [
-        *validation.one_each(scribbles, len(given.images), "scribbles"),
-        *validation.one_each(prior, len(given.images), "prior"),
-    ]
-    obstacle = NO_MAPS_IN_BLOCKS if any(entry is not None for entry in given_maps) else None
+    count = len(given.images)
+    maps = [*validation.one_each(scribbles, count, "scribbles"), *validation.one_each(prior, count, "prior")]
+    obstacle = NO_MAPS_IN_BLOCKS if any(entry is not None for entry in maps) else None
     if features is not None and obstacle is None:
         raise InputError(_NO_FEATURES)
     if blocking := execution.blocking(given, guidance.phases, obstacle):

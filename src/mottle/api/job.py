@@ -27,7 +27,7 @@ from mottle.pipeline.run import Run
 Folder = str | PathLike[str]
 # An array of NumPy, Zarr, Dask or HDF5; an `Image`; or a path.
 Pixels = ArrayLike | Image | Folder
-# "dinov2", a folder that holds that network, or features of the user's mask.
+# "dinov2", a folder that holds that network, or features of the user's own.
 FeatureSource = ArrayLike | Folder | None
 
 
@@ -49,15 +49,12 @@ class Given:
         if not isinstance(images, Sequence) or isinstance(images, str) or not images:
             raise InputError("The images must be given as a list of at least one.")
         found = [_as_given(image, channel_axis, memory) for image in images]
-        masks = list(zip(validation.one_each(mask, len(images), "mask"), found, strict=True))
-        return cls(
-            [
-                image if m is None else replace(image, metadata={**image.metadata, "mask_given": True})
-                for m, image in masks
-            ],
-            [read_mask(mask, image) if _is_path(mask) else mask for mask, image in masks],
-            spacing,
-        )
+        masks = validation.one_each(mask, len(images), "mask")
+        for index, (image, given) in enumerate(zip(found, masks, strict=True)):
+            if given is not None:
+                found[index] = replace(image, metadata={**image.metadata, "mask_given": True})
+                masks[index] = read_mask(given, image) if _is_path(given) else given
+        return cls(found, masks, spacing)
 
     def in_memory(self) -> list[Image]:
         return validation.as_images(self.images, self.masks, self.spacing, None)
@@ -101,9 +98,11 @@ class Execution:
     scheduler: Any = None
     workspace: Folder | None = None
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.options, Options):
-            raise InputError(f"options must be a mottle.Options, not {type(self.options).__name__}.")
+    @classmethod
+    def of(cls, options: Options | None, *others: Any) -> "Execution":
+        if not isinstance(options, Options | None):
+            raise InputError(f"options must be a mottle.Options, not {type(options).__name__}.")
+        return cls(options or Options(), *others)
 
     def blocking(
         self, given: Given, phases: int | None, obstacle: str | None = None, more: int = 0
@@ -118,7 +117,7 @@ class Execution:
     def in_memory(self) -> Iterator[Run]:
         """The threads and the reporter of a job that runs whole."""
         seed, threads = validation.seed_of(self.rng), validation.thread_count(self.threads)
-        # BLAS's mask threads gain nothing on matrices this small, and would change the last digits.
+        # BLAS's own threads gain nothing on matrices this small, and would change the last digits.
         with Workers(threads) as workers, reporting(self.progress) as report, threadpool_limits(1, "blas"):
             yield Run(self.options, seed, workers, report)
 
@@ -150,15 +149,10 @@ def _as_given(source: Any, channel_axis: int | None, memory: Any) -> Image:
             error.add_note("To say how a file is to be read, open it with mottle.read_image first.")
             raise
     image = source if isinstance(source, Image) else Image(source)
-    data, axis = _array(image.data, "The image"), image.channel_axis if channel_axis is None else channel_axis
-    if axis is not None:
-        axis = validation.whole_number(axis, "channel_axis", -len(data.shape), len(data.shape) - 1) % len(data.shape)
+    data = _array(image.data, "The image")
     if not all(isinstance(size, int | np.integer) for size in data.shape):
         raise InputError("The image's shape is unknown; call compute_chunk_sizes() on the Dask array first.")
-    image = replace(image, data=data, channel_axis=axis)
-    if len(image.shape) not in (2, 3) or 0 in data.shape:
-        raise InputError(f"The image must have 2 or 3 spatial axes, none empty, but its shape is {data.shape}.")
-    return image
+    return validation.with_checked_axes(replace(image, data=data), channel_axis)
 
 
 def _array(values: Any, name: str) -> Any:

@@ -18,7 +18,7 @@ from mottle.core.image import Image
 from mottle.core.records import Estimate, Reading
 from mottle.io.extras import require_extra
 from mottle.io.formats import open_file
-from mottle.io.limits import check_fits, refusing
+from mottle.io.limits import check_file, check_fits, refusing
 from mottle.io.orientation import upright
 from mottle.io.source import Request
 from mottle.io.text import read_json
@@ -129,8 +129,7 @@ def _layers(path: Path, shape: tuple[int, ...], dtype: type, count: int | None =
 
 
 def _state(path: Path) -> dict[str, np.ndarray]:
-    if not path.is_file():
-        raise InputError(f"There is no file named {path}.")
+    check_file(path)
     with refusing(path, "npz"), path.open("rb") as stream, np.load(stream) as archive:
         check_fits(path, sum(member.file_size for member in archive.zip.infolist()))
         return dict(archive)

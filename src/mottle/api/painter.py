@@ -73,9 +73,7 @@ class Painter:
         threads: int | None = None,
         progress: bool | Progress = False,
     ) -> None:
-        self._execution = Execution(
-            Options() if options is None else options, validation.seed_of(rng), threads, progress
-        )
+        self._execution = Execution.of(options, validation.seed_of(rng), threads, progress)
         if asks_for_grey(self._execution.options):
             raise InputError("blur, noise, shading and gains are parts of the model of grey levels; use segment.")
         given = Given.of([image], [mask], spacing, channel_axis, None)

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.audit.audit import Audit, open_audit
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress
 from mottle.core.records import Estimate
-from mottle.core.validation import Seed, whole_number
+from mottle.core.validation import Seed, index_within, whole_number
 from mottle.measure import custom, registry
 from mottle.measure.calibration import part
 from mottle.measure.distribution import Distribution
@@ -33,6 +32,7 @@ from mottle.measure.rehearsal import Rehearsal
 from mottle.report import notation
 from mottle.report.page import render_card
 from mottle.report.table import data_frame
+from mottle.result.audit.audit import Audit, open_audit
 from mottle.result.segmentation import Segmentation
 from mottle.saving.draws import export_draws
 from mottle.saving.meshes import export_mesh
@@ -281,4 +281,4 @@ class Result(Segmentation):
         return self.subject.values.index(value)
 
     def _axis(self, axis: int) -> int:
-        return whole_number(axis, "axis", -self.labels.ndim, self.labels.ndim - 1) % self.labels.ndim
+        return index_within(axis, "axis", self.labels.ndim)

@@ -72,12 +72,9 @@ def apply(
     >>> apply(first, rng.normal(radius < 20, 0.2), rng=0).fractions.value.round(2)
     array([0.88, 0.12])
     """
-    execution = Execution(
-        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
-    )
-    return _apply(
-        _model(model), Given.of([image], [mask], spacing, channel_axis, memory), execution, for_one_image(features)
-    )[0]
+    execution = Execution.of(options, rng, threads, progress, memory, scheduler, workspace)
+    given = Given.of([image], [mask], spacing, channel_axis, memory)
+    return _apply(_model(model), given, execution, for_one_image(features))[0]
 
 
 def apply_jointly(
@@ -104,19 +101,16 @@ def apply_jointly(
     -------
     list of Result
     """
-    execution = Execution(
-        Options() if options is None else options, rng, threads, progress, memory, scheduler, workspace
-    )
+    execution = Execution.of(options, rng, threads, progress, memory, scheduler, workspace)
     return _apply(_model(model), Given.of(images, mask, spacing, channel_axis, memory), execution, features)
 
 
 def _apply(model: Model, given: Given, execution: Execution, features: Any) -> list[Result]:
     if features is not None and model.evidence.kind != "painted":
         raise InputError("Only a model that was learned from strokes takes features.")
-    return [
-        replace(result, settings={**result.settings, "applied": True})
-        for result in _run(model, given, execution, features)
-    ]
+    model.check_suits(given.specimen())
+    results = _run(model, given, execution, features)
+    return [replace(result, settings={**result.settings, "applied": True}) for result in results]
 
 
 def _run(model: Model, given: Given, execution: Execution, features: Any) -> list[Result]:
@@ -126,7 +120,6 @@ def _run(model: Model, given: Given, execution: Execution, features: Any) -> lis
         return apply_textures(model, given, execution)
     if execution.options.changed().keys() & {"blur", "noise", "smoothness"}:
         raise InputError("The blur, noise and smoothness of a stored model cannot be changed.")
-    model.check_suits(given.specimen())
     arrays = not isinstance(features, str | PathLike | None)
     each = [[array] for array in validation.one_each(features, len(given.images), "features")] if arrays else None
     obstacle = "An array of features cannot be used in blocks; apply the model to smaller parts" if arrays else None
@@ -144,12 +137,9 @@ def _run(model: Model, given: Given, execution: Execution, features: Any) -> lis
 
 
 def _given(model: Model, features: Any, image: Image) -> Model:
-    evidence = model.evidence
-    return (
-        replace(model, evidence=evidence.with_features(features, image))
-        if isinstance(evidence, PaintedEvidence)
-        else model
-    )
+    if isinstance(model.evidence, PaintedEvidence):
+        return replace(model, evidence=model.evidence.with_features(features, image))
+    return model
 
 
 def _model(model: Source) -> Model:

@@ -85,10 +85,8 @@ def segment_texture(
     >>> segment_texture(image, classes=2, rng=0).fractions.value.round(1)
     array([0.5, 0.5])
     """
-    given, execution = (
-        Given.of([image], [mask], spacing, channel_axis, None),
-        Execution(_OPTIONS, rng, threads, progress),
-    )
+    given = Given.of([image], [mask], spacing, channel_axis, None)
+    execution = Execution(_OPTIONS, rng, threads, progress)
     return _segment(given, execution, classes, [scribbles], textures, names, method, levels, scale)[0]
 
 
@@ -130,7 +128,6 @@ def segment_texture_jointly(
 
 def apply_textures(model: Model, given: Given, execution: Execution) -> list[Result]:
     """`mottle.apply` for a model of textures."""
-    model.check_suits(given.specimen())
     if execution.memory is not None or execution.scheduler is not None:
         execution.blocking(given, None, "Textures cannot run in blocks; apply the model to smaller parts")
     _check_memory(given.images, len(model.labels))

@@ -7,8 +7,8 @@ import typer
 
 from mottle.cli.tables import printable, show_table
 from mottle.core.image import Image
-from mottle.measure.material import distinct
 from mottle.report import notation
+from mottle.report.verdict import concerned_images
 from mottle.result.pool import Pool
 from mottle.result.segmentation import Segmentation
 
@@ -27,14 +27,7 @@ def show_results(results: Sequence[Segmentation], folder: Path) -> None:
 
 def show_warnings(results: Sequence[Segmentation]) -> None:
     """Print each warning once on standard error, with the names of its images unless it concerns them all."""
-    concerned: dict[str, list[str]] = {}
-    for result in results:
-        for notice in dict.fromkeys(result.warnings):
-            concerned.setdefault(notice.message, []).append(result.image.name)
-    kept = distinct([result.specimen.fields[0] for result in results])
-    for name in (result.image.name for index, result in enumerate(results) if index not in kept):
-        concerned.setdefault("This image repeats an earlier one; a specimen counts it only once.", []).append(name)
-    for message, names in concerned.items():
+    for (_, message), names in concerned_images(results).items():
         about = "" if len(names) == len(results) else f" ({', '.join(names)})"
         typer.secho(printable(f"Warning{about}: {message}"), fg="yellow", err=True)
 

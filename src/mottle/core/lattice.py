@@ -53,12 +53,14 @@ def boxes(shape: Sequence[int], side: int, margin: int) -> Iterator[tuple[Window
         yield outer, inner, tuple(slice(*span) for span in spans)
 
 
-def edge_pixels(labels: np.ndarray) -> np.ndarray:
-    """Where a nearest neighbour has another value."""
+def edge_pixels(labels: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
+    """Where a nearest neighbour has another value, and both are `inside`."""
     edges = np.zeros(labels.shape, bool)
     for offset in np.eye(labels.ndim, dtype=int).tolist():
         first, second = pair_slices(offset)
         differs = labels[first] != labels[second]
+        if inside is not None:
+            differs &= inside[first] & inside[second]
         edges[first] |= differs
         edges[second] |= differs
     return edges

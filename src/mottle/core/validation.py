@@ -33,6 +33,11 @@ def whole_number(value: Any, name: str, low: int, high: int | None = None) -> in
     return number
 
 
+def index_within(value: Any, name: str, count: int) -> int:
+    """An axis or a place among `count`, from 0. A negative one counts from the end."""
+    return whole_number(value, name, -count, count - 1) % count
+
+
 def thread_count(threads: int | None) -> int:
     """The number of threads to use: by default one for each core that this process may run on."""
     if threads is not None:
@@ -81,17 +86,20 @@ def as_images(images: Any, mask: Any, spacing: ArrayLike | None, channel_axis: i
     return found
 
 
+def with_checked_axes(image: Image, channel_axis: int | None) -> Image:
+    """With its channel axis, or else this one, counted from 0. No pixel is read."""
+    axis, shape = image.channel_axis if channel_axis is None else channel_axis, image.data.shape
+    image = replace(image, channel_axis=None if axis is None else index_within(axis, "channel_axis", len(shape)))
+    if len(image.shape) not in (2, 3) or 0 in shape:
+        raise InputError(f"The image must have 2 or 3 spatial axes, none empty, but its shape is {shape}.")
+    return image
+
+
 def as_image(source: Any, mask: Any = None, spacing: ArrayLike | None = None, channel_axis: int | None = None) -> Image:
     """A checked `Image` whose mask is never None and leaves out NaN and infinity. Keywords override the source."""
     image = source if isinstance(source, Image) else Image(source)
-    axis = image.channel_axis if channel_axis is None else channel_axis
-    data = numeric(image.data, "The image")
-    if axis is not None:
-        axis = whole_number(axis, "channel_axis", -data.ndim, data.ndim - 1) % data.ndim
     hidden = np.ma.getmaskarray(image.data) if np.ma.is_masked(image.data) else None
-    image = replace(image, data=data, channel_axis=axis)
-    if len(image.shape) not in (2, 3) or data.size == 0:
-        raise InputError(f"The image must have 2 or 3 spatial axes, none empty, but its shape is {data.shape}.")
+    image = with_checked_axes(replace(image, data=numeric(image.data, "The image")), channel_axis)
     if len(image.channels) > MAX_CHANNELS:
         raise InputError(f"The image has {len(image.channels)} channels, and the limit is {MAX_CHANNELS}.")
 
@@ -104,12 +112,12 @@ def as_image(source: Any, mask: Any = None, spacing: ArrayLike | None = None, ch
     if not usable.any():
         raise InputError("The mask leaves no pixel to segment.")
     notices = image.notices
-    if data.dtype.kind == "f" and (missing := usable & ~np.isfinite(image.channels).all(0)).any():
+    if image.data.dtype.kind == "f" and (missing := usable & ~np.isfinite(image.channels).all(0)).any():
         usable &= ~missing
         notices += (Notice("not-finite", f"{missing.sum()} pixels are NaN or infinite; they have label 0."),)
         if not usable.any():
             raise InputError("Every pixel of the image is NaN or infinite.")
-    steps = _spacing(image.spacing if spacing is None else spacing, len(image.shape))
+    steps = as_spacing(image.spacing if spacing is None else spacing, len(image.shape))
     return replace(image, mask=usable, spacing=steps, notices=notices)
 
 
@@ -124,7 +132,7 @@ def as_scribbles(scribbles: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 def pixel_size_notices(image: Image, model: Mapping[str, Any]) -> tuple[Notice, ...]:
     """A stored model is in pixels, so it suits images of its own pixel size only."""
-    spacing, unit = _spacing(model.get("spacing"), len(image.shape)), str(model.get("unit"))
+    spacing, unit = as_spacing(model.get("spacing"), len(image.shape)), str(model.get("unit"))
     if not (image.spacing and spacing and image.unit in METRES and unit in METRES):
         return ()
     if np.allclose(np.divide(image.spacing, spacing) * METRES[image.unit] / METRES[unit], 1, rtol=0.1):
@@ -150,7 +158,7 @@ def spatial_array(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     return array
 
 
-def _spacing(spacing: ArrayLike | None, ndim: int) -> tuple[float, ...] | None:
+def as_spacing(spacing: ArrayLike | None, ndim: int) -> tuple[float, ...] | None:
     if spacing is None:
         return None
     steps = numeric(spacing, "spacing").astype(float)

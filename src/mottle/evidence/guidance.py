@@ -22,10 +22,6 @@ class Guidance:
     means: np.ndarray | None  # (phase, recorded channel)
     names: tuple[str, ...] | None
 
-    @classmethod
-    def none(cls, images: int) -> "Guidance":
-        return cls(None, None, [None] * images, [None] * images, None, None)
-
     @property
     def painted_rows(self) -> np.ndarray:
         return np.array(_numbers(self.painted), int) - 1

@@ -10,7 +10,7 @@ from mottle.core.validation import numeric
 from mottle.gmrf import projection
 from mottle.gmrf.field import GMRF, weights_by_offset
 from mottle.gmrf.moments import Moments
-from mottle.gmrf.offsets import Order, as_array, at_lags, neighbours, offsets_of
+from mottle.gmrf.offsets import Order, as_array, neighbours, offsets_of
 
 _METHODS = ("least-squares", "likelihood")
 
@@ -78,10 +78,7 @@ def fit_covariance(covariance: ArrayLike, order: Order = 2, method: str = "least
         raise InputError(f"This fit needs a covariance of shape {tuple(needed.tolist())} or more: {covariance.shape}.")
     if not np.isfinite(covariance).all() or covariance.flat[0] <= 0:
         raise InputError("A covariance must be finite, and positive at lag 0.")
-    if method == "least-squares":
-        theta, variance = projection.least_squares(projection.gram_of(covariance, lags), lags)
-    else:
-        theta, variance = projection.match_covariance(np.append(covariance.flat[0], at_lags(covariance, lags)), lags)
+    theta, variance = projection.of_covariance(covariance, lags, matched=method == "likelihood")
     return GMRF(weights_by_offset(lags, theta), variance)
 
 

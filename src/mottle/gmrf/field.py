@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from mottle.core.errors import InputError
 from mottle.core.validation import Seed, numeric, whole_number
 from mottle.gmrf import projection, resolution
-from mottle.gmrf.offsets import Offset, Order, as_array, at_lags, checked, offsets_of
+from mottle.gmrf.offsets import Offset, Order, as_array, checked, offsets_of
 from mottle.gmrf.symbol import lowest, smallest_side, symbol, to_lags, wide_covariance
 
 MAX_LEVELS = 30
@@ -132,10 +132,7 @@ class GMRF:
         offsets = tuple(self.theta) if order is None else offsets_of(order, self.ndim)
         lags = as_array(offsets, self.ndim)
         covariance = self._coarse_covariance(levels, averaging, smallest_side(lags))
-        if method == "kl":
-            theta, ratio = projection.match_covariance(np.append(covariance.flat[0], at_lags(covariance, lags)), lags)
-        else:
-            theta, ratio = projection.least_squares(projection.gram_of(covariance, lags), lags)
+        theta, ratio = projection.of_covariance(covariance, lags, matched=method == "kl")
         return GMRF(weights_by_offset(lags, theta), self.variance * ratio, self.mean)
 
     def coarse_spectrum(self, shape: Sequence[int], levels: int = 1, averaging: bool = False) -> np.ndarray:

@@ -20,6 +20,13 @@ def gram_of(covariance: np.ndarray, lags: np.ndarray) -> np.ndarray:
     return 2 * gram * np.outer(weights, weights)
 
 
+def of_covariance(covariance: np.ndarray, lags: np.ndarray, matched: bool) -> tuple[np.ndarray, float]:
+    """θ and the conditional variance for a periodic covariance: `matched` at the lags, or else by least squares."""
+    if matched:
+        return match_covariance(np.append(covariance.flat[0], at_lags(covariance, lags)), lags)
+    return least_squares(gram_of(covariance, lags), lags)
+
+
 def least_squares(gram: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, float]:
     """Equations (4) and (5), minimised over valid fields: θ and the conditional variance."""
     normal = gram[1:, 1:] + 1e-12 * gram[0, 0] * np.eye(len(lags))

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from mottle.core.errors import InputError
 from mottle.core.records import Notice
-from mottle.core.validation import MAX_CHANNELS, numeric, whole_number
+from mottle.core.validation import MAX_CHANNELS, as_spacing, index_within, whole_number
 from mottle.io.calibration import PixelSize, required_unit
 from mottle.io.source import Source
 
@@ -25,13 +23,12 @@ def arranged(path: Path, source: Source, axes: str | None, channel_axis: int | N
     """With 2 or 3 spatial axes and at most one of channels, as the file and the user's options say."""
     source = squeezed(source)
     if axes is not None or channel_axis is not None:
-        notices = tuple(notice for notice in source.notices if notice.code != "axes-guessed")
         letters = _relabelled(path, source, axes, channel_axis)
         # What was said of the old rows and columns does not hold for others.
         moved = any(old != new for old, new in zip(source.axes, letters, strict=True) if old in "YX")
         stale = ("placement", "orientation") if moved else ()
         metadata = {name: entry for name, entry in source.metadata.items() if name not in stale}
-        source = replace(source, axes=letters, notices=notices, metadata=metadata)
+        source = replace(source.with_axes(letters), metadata=metadata)
     if frame is not None:
         source = _one_frame(path, source, frame)
     found, described = source.axes, f"{path} has shape {source.shape} and axes {source.axes}"
@@ -61,7 +58,7 @@ def _relabelled(path: Path, source: Source, axes: str | None, channel_axis: int 
     found = axes or source.axes
     if channel_axis is None:
         return found
-    index = whole_number(channel_axis, "channel_axis", -count, count - 1) % count
+    index = index_within(channel_axis, "channel_axis", count)
     if found[index] in "CS":
         return found
     others = found[:index] + found[index + 1 :]
@@ -82,25 +79,16 @@ def spacing_of(
     path: Path, found: PixelSize, axes: str, spacing: float | Sequence[float] | None, unit: str | None
 ) -> tuple[PixelSize, tuple[Notice, ...]]:
     """A step for each of the spatial `axes`, in their order, or for none. The user's options come first."""
-    notices: tuple[Notice, ...]
-    if spacing is not None:
-        steps = numeric(spacing, "spacing").astype(float)
-        if steps.shape not in ((), (1,), (len(axes),)) or not np.all(np.isfinite(steps) & (steps > 0)):
-            raise InputError(
-                f"spacing must be one positive number, or one for each of the {len(axes)} axes of {path}, "
-                f"not {steps.tolist()}."
-            )
+    if steps := as_spacing(spacing, len(axes)):
         name, factor = (found.unit, 1.0) if unit is None else required_unit(unit)
-        notices = (Notice("unit-assumed", f"The spacing was taken to be in {name}, the unit of {path.name}."),)
-        given = np.broadcast_to(steps * factor, len(axes)).tolist()
-        return PixelSize(
-            dict(zip(axes, given, strict=True)), name, "the spacing option"
-        ), notices if unit is None and name else ()
+        given = {axis: step * factor for axis, step in zip(axes, steps, strict=True)}
+        assumed = Notice("unit-assumed", f"The spacing was taken to be in {name}, the unit of {path.name}.")
+        return PixelSize(given, name, "the spacing option"), (assumed,) if unit is None and name else ()
     if not found.steps:
         if unit is not None:
             raise InputError(f"--unit needs --spacing, since {path} gives no pixel size.")
         return found, ()
-    notices = ()
+    notices: tuple[Notice, ...] = ()
     if not set(axes) <= found.steps.keys():
         text = f"{path.name} gives no distance between slices, so the pixel width was used; --spacing sets another."
         notices = (Notice("spacing-assumed", text),)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mottle.core.image import Image
+from mottle.core.lattice import Window
 from mottle.io.limits import check_fits
 
-# A slice for each axis, with a start and a stop within the array, and no step.
-Window = tuple[slice, ...]
+# The slices of its window have a start and a stop within the array, and no step.
 Fetch = Callable[[Window], np.ndarray]
 
 _ENOUGH = 2**24  # pixels in a piece, beyond which reading is no quicker

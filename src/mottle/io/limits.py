@@ -56,6 +56,14 @@ def check_fits(path: Path | str, count: int) -> None:
         raise InputError(f"Reading {path} needs {size_text(count)} of memory, and {size_text(free)} is free.")
 
 
+def check_file(path: Path, most: float = math.inf) -> None:
+    """Refuse a file that is missing, or that holds over `most` bytes."""
+    if not path.is_file():
+        raise InputError(f"There is no file named {path}.")
+    if (size := path.stat().st_size) > most:
+        raise InputError(f"{path} holds {size_text(size)}, and the limit for such a file is {size_text(most)}.")
+
+
 def check_holds(path: Path, claimed: int, ratio: int = 1) -> None:
     """Refuse a file too short for the bytes its header claims, even at the best compression `ratio`."""
     if claimed > (size := path.stat().st_size) * ratio:

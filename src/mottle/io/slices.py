@@ -15,6 +15,7 @@ from mottle.core.records import Notice
 from mottle.core.validation import thread_count
 from mottle.io.axes import squeezed
 from mottle.io.formats import format_of, guarded, open_file, split_name
+from mottle.io.formats.choice import listed
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_SLICES
 from mottle.io.sidefiles import bruker_size
@@ -82,8 +83,7 @@ def slice_paths(folder: Path, pattern: str | None) -> tuple[list[Path], int, tup
     paths, step = _in_order(folder, largest)
     notices: tuple[Notice, ...] = ()
     if clutter := sorted(path.name for path in set(entries) - set(paths) if pattern is None):
-        names = ", ".join(clutter[:6]) + (f" and {len(clutter) - 6} more" if len(clutter) > 6 else "")
-        notices += (Notice("left-out", f"These are not among the slices and were left out: {names}."),)
+        notices += (Notice("left-out", f"These are not among the slices and were left out: {listed(clutter, 6)}."),)
     return paths, step, notices
 
 

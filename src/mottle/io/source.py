@@ -84,6 +84,11 @@ class Source:
     from_array: bool = False
     series: str = "a time series"
 
+    def with_axes(self, letters: str) -> "Source":
+        """With axes that are known, and no longer a guess."""
+        notices = tuple(notice for notice in self.notices if notice.code != "axes-guessed")
+        return replace(self, axes=letters, notices=notices, from_array=False)
+
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Source":
         """With a change to each value, however it is read."""
         part = self.part

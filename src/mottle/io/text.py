@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mottle.core.errors import InputError
-from mottle.io.limits import refusing, size_text
+from mottle.io.limits import check_file, refusing
 from mottle.io.transaction import recover
 
 FORMAT = 1
@@ -22,10 +22,7 @@ def read_json(path: str | PathLike[str], newest: int = FORMAT) -> dict[str, Any]
     """One of mottle's JSON files, in UTF-8 or UTF-16, with or without a byte-order mark. Its "format" is checked."""
     path = Path(path)
     recover(path.parent)
-    if not path.is_file():
-        raise InputError(f"There is no file named {path}.")
-    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} holds {size_text(size)}, and the limit for JSON is {size_text(MAX_TEXT_BYTES)}.")
+    check_file(path, MAX_TEXT_BYTES)
     with refusing(path, "JSON"):
         content = json.loads(path.read_bytes())
     if not isinstance(content, dict) or "format" not in content:

@@ -12,7 +12,7 @@ _TABLE_ROWS = 1 << 16
 _CUBES_IN_RADIUS = 12
 
 
-def squared_distances(grid: Grid, row: int, gaps: np.ndarray | bool = False) -> np.ndarray:
+def squared_depths(grid: Grid, row: int, gaps: np.ndarray | bool = False) -> np.ndarray:
     """To the centre of the nearest pixel of another phase or of `gaps`, in the smallest spacing; 0 outside the phase.
 
     The edge of the image or mask is no boundary, so without another phase the distance is infinite. SciPy's
@@ -37,7 +37,7 @@ def local_thickness(grid: Grid, row: int) -> np.ndarray:
     It is 0 outside the phase, and NaN if there is no other phase.
     """
     inside = grid.labels == row + 1
-    squares = squared_distances(grid, row).reshape(-1, *inside.shape[-2:])
+    squares = squared_depths(grid, row).reshape(-1, *inside.shape[-2:])
     if not 0 < (largest := float(squares.max())) < np.inf:
         return np.where(inside, np.float32(np.nan), np.float32(0))
     steps = np.array([min(grid.spacing), *grid.spacing][-3:]) / min(grid.spacing)

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from mottle.core.filters import blurred
 from mottle.measure.crofton import projections
-from mottle.measure.distance import squared_distances
+from mottle.measure.distance import squared_depths
 from mottle.measure.ensemble import Ensemble
 
 # In pixels. Particles whose mean depth is greater show their necks in the labels, and their grey has other causes.
@@ -22,7 +22,7 @@ def hidden_gaps(ensemble: Ensemble) -> np.ndarray:
     gaps, contact = np.zeros(grid.labels.shape, bool), projections(grid).sum(-1)
     if ensemble.channels is None:
         return gaps
-    depths = [np.sqrt(squared_distances(grid, row)) for row in range(grid.phases)]
+    depths = [np.sqrt(squared_depths(grid, row)) for row in range(grid.phases)]
     interiors = [depth >= _INTERIOR for depth in depths if np.count_nonzero(depth >= _INTERIOR) >= _FEWEST_INTERIOR]
     for row, phase in enumerate(ensemble.phases):
         inside, other = grid.labels == row + 1, ensemble.phases[contact[row].argmax()]

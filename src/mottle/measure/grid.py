@@ -33,16 +33,6 @@ class Grid:
         """The area or volume within the mask."""
         return self.pixels * self.cell
 
-    @property
-    def rim(self) -> np.ndarray:
-        """The pixels that are masked out, or share a face with one that is."""
-        rim = (outside := self.labels == 0).copy()
-        for axis in range(rim.ndim):
-            here, beside = np.moveaxis(rim, axis, 0), np.moveaxis(outside, axis, 0)
-            here[1:] |= beside[:-1]
-            here[:-1] |= beside[1:]
-        return rim
-
     def counts(self, bins: Sequence[int]) -> np.ndarray:
         """The pixels of each phase in near-equal blocks, `bins` along each axis, as (K, *bins)."""
         width = self.phases + 1

@@ -78,6 +78,14 @@ class Quantity:
         return unit_power(self.length_unit, self.position_power) if self.columns == "position" else None
 
 
+def along_axes(name: str, title: str, position: str, curves: Iterable[Curve], **others: Any) -> list[Quantity]:
+    """A curve of shares along each axis of the image, against a length that is called `position`."""
+    return [
+        Quantity(name, title, curve, 0, "position", axis, share=True, position_title=position, **others)
+        for axis, curve in enumerate(curves)
+    ]
+
+
 def added(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
     """The sum of each array over the blocks.
 
@@ -119,8 +127,8 @@ class Measurement(Generic[Found]):
         It is written only when asked for. `steps` may list the arguments that `quantities` needs, to show progress.
     table, map : callable, optional
         Give the columns of a CSV file of its own, and an image.
-    method : callable, optional
-        Of the number of axes: a sentence for the report's methods paragraph.
+    method : str, optional
+        A sentence for the report's methods paragraph.
     """
 
     name: str
@@ -131,7 +139,7 @@ class Measurement(Generic[Found]):
     steps: Callable[[Subject], list[tuple[Any, ...]]] | None = None
     table: Callable[[Subject], Arrays] | None = None
     map: Callable[[Ensemble], np.ndarray] | None = None
-    method: Callable[[int], str] | None = None
+    method: str = ""
 
     def suits(self, subject: Subject) -> bool:
         return not isinstance(subject, Totals) or (self.blockwise is not None and self.blockwise.key in subject.sums)

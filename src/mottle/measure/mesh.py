@@ -1,9 +1,9 @@
 """The closed surface of a phase, as triangles."""
 
 import numpy as np
-from scipy import ndimage
 from skimage.measure import marching_cubes
 
+from mottle.core.filters import blurred
 from mottle.measure.grid import bounding_box
 
 _SMOOTHING = 0.8  # voxels
@@ -17,7 +17,7 @@ def closed_mesh(inside: np.ndarray, spacing: tuple[float, ...]) -> tuple[np.ndar
     """
     box = tuple(slice(max(span.start - 3, 0), span.stop + 3) for span in bounding_box(inside))
     inside = inside[box]
-    level = ndimage.gaussian_filter(inside.astype(np.float32), _SMOOTHING, mode="nearest") - 0.5
+    level = blurred(inside, (_SMOOTHING**2,) * 3) - 0.5
     level = np.pad(np.where(inside, np.maximum(level, _MARGIN), np.minimum(level, -_MARGIN)), 1, "edge")
     # Mirrored values close the surface exactly in the faces of the volume.
     level = np.where(np.pad(np.ones(inside.shape, bool), 1), level, -abs(level))

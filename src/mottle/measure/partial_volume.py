@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mottle.core.clustering import most_probable
 from mottle.core.filters import blurred
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid
@@ -31,5 +32,5 @@ def despeckled(grid: Grid, ensemble: Ensemble) -> Grid:
     crossed &= (labels != 0) & (blurred(doubt, variances) > _LEAST_DOUBT)
     votes = [blurred((labels == row + 1).astype(np.float32), variances)[crossed] for row in range(grid.phases)]
     labels = labels.copy()
-    labels[crossed] = np.argmax(votes, axis=0) + 1
+    labels[crossed] = most_probable(np.array(votes)) + 1
     return replace(grid, labels=labels)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
+from mottle.core.filters import blurred
+from mottle.core.lattice import edge_pixels
 from mottle.kernels.structure.basins import flood
-from mottle.measure.distance import squared_distances
+from mottle.measure.distance import squared_depths
 from mottle.measure.grid import Grid
 from mottle.measure.runs import Runs
 
@@ -45,7 +46,7 @@ class Regions:
             np.minimum.at(low[axis], runs.region, start)
             np.maximum.at(high[axis], runs.region, start + (runs.length if axis == ndim - 1 else 1))
         if grid.pixels < grid.labels.size:
-            touching = runs.numbers()[grid.rim]
+            touching = runs.numbers()[edge_pixels(grid.labels == 0)]
             masked[touching[touching > 0] - 1] = True
         size = np.bincount(runs.region, runs.length, count)
         return cls(row, size, low.T, high.T, masked, np.bincount(row, size, grid.phases), shape, grid.spacing)
@@ -88,7 +89,7 @@ def split_at_necks(grid: Grid, gaps: np.ndarray | bool = False) -> Runs:
     """By a watershed of the distances to other phases, and to any `gaps` that the labels do not show."""
     numbers = Runs.connected(grid.labels).numbers().astype(np.int64)
     # Without a second phase the distances are infinite, and there is nothing to split.
-    squares = sum(np.nan_to_num(squared_distances(grid, row, gaps), posinf=0) for row in range(grid.phases))
+    squares = sum(np.nan_to_num(squared_depths(grid, row, gaps), posinf=0) for row in range(grid.phases))
     steps = np.array(grid.spacing) / min(grid.spacing)
     relief = np.pad(_smoothed(np.sqrt(squares), grid.labels), 1)
     regions = np.pad(numbers, 1)
@@ -107,5 +108,5 @@ def _smoothed(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     relief = np.zeros(labels.shape, np.float32)
     for value in np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1:
         inside = labels == value
-        np.copyto(relief, ndimage.gaussian_filter(distances * inside, 0.6, truncate=3), where=inside)
+        np.copyto(relief, blurred(distances * inside, (0.35,) * labels.ndim), where=inside)
     return relief

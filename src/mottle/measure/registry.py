@@ -3,51 +3,40 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 from mottle.core.progress import Progress, portion, silent
 from mottle.core.validation import chosen
 from mottle.measure.measurement import Measurement, Quantity
-from mottle.measure.metrics import (
-    chords,
-    euler,
-    fractions,
-    orientation,
-    particle_shapes,
-    particles,
-    profile,
-    surfaces,
-    thickness,
-    tortuosity,
-    triple_boundary,
-    two_point,
-)
 from mottle.measure.subject import Subject
 
 Choice = str | Sequence[str]
 
-_LISTED: tuple[Measurement[Any], ...] = (
-    fractions.FRACTIONS,
-    surfaces.SURFACES,
-    particles.PARTICLES,
-    profile.PROFILE,
-    two_point.TWO_POINT,
-    chords.CHORDS,
-    particle_shapes.PARTICLE_SHAPES,
-    particles.SPLIT_PARTICLES,
-    thickness.THICKNESS,
-    tortuosity.TORTUOSITY,
-    triple_boundary.TRIPLE_BOUNDARY,
-    orientation.ORIENTATION,
-    euler.EULER,
+_LISTED = (
+    "fractions:FRACTIONS",
+    "surfaces:SURFACES",
+    "particles:PARTICLES",
+    "profile:PROFILE",
+    "two_point:TWO_POINT",
+    "chords:CHORDS",
+    "particle_shapes:PARTICLE_SHAPES",
+    "particles:SPLIT_PARTICLES",
+    "thickness:THICKNESS",
+    "tortuosity:TORTUOSITY",
+    "triple_boundary:TRIPLE_BOUNDARY",
+    "orientation:ORIENTATION",
+    "euler:EULER",
 )
-MEASUREMENTS = {measurement.name: measurement for measurement in _LISTED}
-DEFAULT = tuple(measurement.name for measurement in _LISTED if not measurement.costly)
+MEASUREMENTS: dict[str, Measurement[Any]] = {
+    one.name: one for one in (resolve_name(f"mottle.measure.metrics.{entry}") for entry in _LISTED)
+}
+DEFAULT = tuple(name for name, measurement in MEASUREMENTS.items() if not measurement.costly)
 
 
 def choose(choice: Choice) -> tuple[str, ...]:
     """The fractions are always among them."""
-    return tuple(dict.fromkeys([fractions.FRACTIONS.name, *chosen(choice, MEASUREMENTS, DEFAULT, "measurement")]))
+    return tuple(dict.fromkeys(["fractions", *chosen(choice, MEASUREMENTS, DEFAULT, "measurement")]))
 
 
 def quantities(subject: Subject, names: Collection[str] = DEFAULT, progress: Progress = silent) -> list[Quantity]:

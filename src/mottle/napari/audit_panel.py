@@ -13,12 +13,12 @@ from qtpy.QtGui import QKeySequence
 from mottle.api.audit_session import AuditSession
 from mottle.api.result import Result
 from mottle.api.workbench import Work
-from mottle.audit.audit import CANNOT_TELL
 from mottle.core.errors import InputError
 from mottle.napari import layers
 from mottle.napari.jobs import JobBar, plain_label
 from mottle.report.audit_page import answer_keys, outlook
 from mottle.report.notation import percentages
+from mottle.result.audit.audit import CANNOT_TELL
 
 _ZOOM = 12  # dots on the screen for a pixel
 

@@ -2,12 +2,20 @@
 
 import base64
 import hashlib
-from functools import cache
 from importlib import resources
 
 import jinja2
 
 from mottle import __version__
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("mottle.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals["version"] = __version__
 
 
 def embedded(styles: list[str], scripts: list[str]) -> dict[str, str]:
@@ -15,21 +23,6 @@ def embedded(styles: list[str], scripts: list[str]) -> dict[str, str]:
     script = '"use strict";\n' + "\n".join(map(_text, scripts))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return {"style": "\n".join(map(_text, styles)), "script": script, "script_hash": digest}
-
-
-def template(name: str) -> jinja2.Template:
-    return _environment().get_template(name, globals={"version": __version__})
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.FunctionLoader(_text),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
 
 
 def _text(name: str) -> str:

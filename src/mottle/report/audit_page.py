@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from mottle.audit.audit import Audit, Point
 from mottle.core import colours
 from mottle.core.records import Phase
 from mottle.report import assets, notation
 from mottle.report.pictures import data_address
 from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
-from mottle.result.segmentation import Segmentation
+from mottle.result.audit.audit import Audit, Point
 
 _REACH = 96  # pixels of surroundings on each side of a point
 _KEYS = "123456789abcdefghijklmnopqrstuvw"
@@ -24,12 +23,11 @@ HALF_WIDTHS = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 class AuditPage:
     def __init__(self, audit: Audit) -> None:
         self.audit = audit
-        self._results = cast(Sequence[Segmentation], audit.results)
-        self._views = lru_cache(8)(lambda image: views_of(self._results[image]))
+        self._views = lru_cache(8)(lambda image: views_of(audit.results[image]))
 
     def html(self) -> str:
         results, phases = self.audit.results, self.audit.phases
-        return assets.template("audit.html").render(
+        return assets.TEMPLATES.get_template("audit.html").render(
             assets.embedded(["base.css", "audit.css"], ["audit.js"]),
             title=results[0].image.name if len(results) == 1 else f"{len(results)} images",
             phases=list(zip(phases, answer_keys(phases), colours.of_phases(phases), strict=True)),
@@ -52,7 +50,7 @@ class AuditPage:
 
     def _planes(self, point: Point) -> list[dict[str, Any]]:
         """The surroundings of a point: of a voxel, in the three planes through it."""
-        result, ndim = self._results[point.image], len(point.position)
+        result, ndim = self.audit.results[point.image], len(point.position)
         planes = []
         for shown in [(0, 1)] if ndim == 2 else [(1, 2), (0, 2), (0, 1)]:
             reach = [_REACH * (axis in shown) for axis in range(ndim)]

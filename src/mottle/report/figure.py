@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from mottle.audit.audit import audit_of
 from mottle.core import colours
 from mottle.core.errors import InputError
-from mottle.core.validation import whole_number
+from mottle.core.validation import index_within
 from mottle.report import notation, pictures
 from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
+from mottle.result.audit.audit import audit_of
 from mottle.result.segmentation import Segmentation
 
 
@@ -25,8 +25,8 @@ def overview(result: Segmentation, index: int | None, axis: int) -> Figure:
     shape = result.labels.shape
     if len(shape) == 2 and (index is not None or axis != 0):
         raise InputError("index and axis choose a slice of a volume, but this image is 2D.")
-    axis = whole_number(axis, "axis", -3, 2) % 3
-    index = shape[axis] // 2 if index is None else whole_number(index, "index", -shape[axis], shape[axis] - 1)
+    axis = index_within(axis, "axis", 3)
+    index = shape[axis] // 2 if index is None else index_within(index, "index", shape[axis])
     views, palette = views_of(result), colours.of_phases(result.phases)
     plane = views.plane(axis, index, pictures.step_within(views, axis, 2048))
 
@@ -37,7 +37,7 @@ def overview(result: Segmentation, index: int | None, axis: int) -> Figure:
     phases.imshow(colours.rgb(["#ffffff", *palette])[plane.rows], **placed)
     shades = LinearSegmentedColormap.from_list("doubt", list(colours.UNCERTAINTY))
     figure.colorbar(doubt.imshow(plane.doubt, cmap=shades, vmin=0, vmax=pictures.MOST_DOUBT, **placed), shrink=0.8)
-    name = result.image.name + (f", {axis_letters(3)[axis]} = {index % shape[axis]}" if len(shape) == 3 else "")
+    name = result.image.name + (f", {axis_letters(3)[axis]} = {index}" if len(shape) == 3 else "")
     for panel, title in (image, name), (phases, "Phases"), (doubt, "Chance of a wrong label"):
         panel.set_title(title, parse_math=False)
         panel.set(xticks=[], yticks=[])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mottle import __version__
-from mottle.audit.audit import Audit, audited_names, leading_audits
 from mottle.measure.registry import MEASUREMENTS
 from mottle.report import notation
+from mottle.result.audit.audit import Audit, audited_names, leading_audits
 from mottle.result.segmentation import Segmentation
 
 # By the code of the warning that names them.
@@ -153,7 +153,7 @@ def _measurements(results: Sequence[Segmentation]) -> Iterator[str]:
     if len(chosen) < 2:
         return
     yield "Sizes, interfaces and connection were measured on the map of most probable phases."
-    yield from dict.fromkeys(measurement.method(first.labels.ndim) for measurement in chosen if measurement.method)
+    yield from (measurement.method for measurement in chosen if measurement.method)
     yield "The intervals of these measurements cover the spread of posterior samples and their distance from that map."
     if all(result.subject.rehearsals for result in results):
         yield (

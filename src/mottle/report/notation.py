@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mottle.audit.audit import audit_of
 from mottle.core.image import Image
 from mottle.core.records import Estimate, Phase
 from mottle.measure.calibration import each
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
+from mottle.result.audit.audit import audit_of
 from mottle.result.segmentation import Segmentation
 
 MISSING = "–"
@@ -39,12 +39,12 @@ def number(value: float, digits: int = 3) -> str:
     return fixed(value, max(0, _decimals(value, digits))) if value else "0"
 
 
-def rounded(estimate: Estimate, index: int | tuple[int, ...], decimals: int | None = None) -> tuple[str, str, str]:
-    """A value and its limits, by default to the second significant digit of the interval's width."""
+def rounded(estimate: Estimate, index: int | tuple[int, ...]) -> tuple[str, str, str]:
+    """A value and its limits, to the second significant digit of the interval's width."""
     value, low, high = (float(part[index]) for part in (estimate.value, estimate.low, estimate.high))
-    if not math.isfinite(high - low) or (decimals is None and high - low <= 1e-6 * abs(value)):
+    if not math.isfinite(high - low) or high - low <= 1e-6 * abs(value):
         return number(value, 4), number(low, 4), number(high, 4)
-    decimals = _decimals(high - low, 2) if decimals is None else decimals
+    decimals = _decimals(high - low, 2)
     return fixed(value, decimals), fixed(low, decimals), fixed(high, decimals)
 
 

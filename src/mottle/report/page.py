@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mottle.audit.audit import Audit, audit_of, audited_names, leading_audits
 from mottle.core import colours
 from mottle.core.records import Phase
 from mottle.measure.material import pooled
@@ -14,6 +13,7 @@ from mottle.report import assets, charts, methods, notation, pictures, sheets, v
 from mottle.report.audit_page import outlook
 from mottle.report.views import Views
 from mottle.report.volume_views import views_of
+from mottle.result.audit.audit import Audit, audit_of, audited_names, leading_audits
 from mottle.result.pool import Pool
 from mottle.result.segmentation import Segmentation
 
@@ -26,7 +26,7 @@ def render(results: Sequence[Segmentation]) -> str:
     audit = audit_of(pool.results)
     specimen, ndim = audit.specimen if audit else pool, first.labels.ndim
     doubts = np.linspace(0, 100 * pictures.MOST_DOUBT, len(colours.UNCERTAINTY))
-    return assets.template("report.html").render(
+    return assets.TEMPLATES.get_template("report.html").render(
         assets.embedded(["base.css", "report.css"], ["viewer.js", "downloads.js", "report.js"]),
         title=first.image.name if len(results) == 1 else f"{len(results)} images",
         room="area" if ndim == 2 else "volume",
@@ -52,7 +52,7 @@ def render(results: Sequence[Segmentation]) -> str:
 def render_card(result: Segmentation) -> str:
     """A fragment without scripts or style sheets: a picture, the fractions and the warnings."""
     views = views_of(result)
-    return assets.template("card.html").render(
+    return assets.TEMPLATES.get_template("card.html").render(
         name=result.image.name,
         facts=notation.facts(result),
         verdict=result.verdict,
@@ -86,8 +86,8 @@ def _image(number: int, result: Segmentation, results: Sequence[Segmentation]) -
         "pixel_error": notation.number(pixel_error, 2),
         "by_grey": result.model.get("kind", "intensity") == "intensity",
         "sharp": result.instrument is None,
-        "fit": [charts.histogram(views), charts.residuals(views)] if views.has_pixels else None,
-        "residuals": pictures.residuals(views, 512 if len(results) < 8 else 256) if views.has_pixels else None,
+        "fit": [charts.histogram(views), charts.residuals(views)] if result.whole else None,
+        "residuals": pictures.residuals(views, 512 if len(results) < 8 else 256) if result.whole else None,
         "levels": sheets.levels(result.phases, views.channel),
     }
 

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from mottle.audit.audit import Audit
 from mottle.core import colours
 from mottle.core.records import Estimate, Phase
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
 from mottle.report import notation
 from mottle.report.views import axis_letters
+from mottle.result.audit.audit import Audit
 from mottle.result.segmentation import Segmentation
 
 _MOST_COLUMNS = 3  # of estimates, which is what fits across a printed page

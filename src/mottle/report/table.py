@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 
-from mottle.audit.audit import audited_names, leading_audits
-from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Phase
 from mottle.io.extras import require_extra
 from mottle.measure.measurement import Curve, Quantity
+from mottle.result.audit.audit import audited_names, leading_audits
 from mottle.result.pool import Pool
 from mottle.result.segmentation import Segmentation
 
@@ -70,7 +69,7 @@ def _audited_rows(results: Sequence[Segmentation]) -> Iterator[Row]:
     for audit in leading_audits(results):
         names = audited_names(audit, results)
         yield from quantity_rows(
-            None if 1 < len(names) == len(results) else " + ".join(names), audit.phases, audited_quantities(audit)
+            None if 1 < len(names) == len(results) else " + ".join(names), audit.phases, audit.quantities()
         )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from mottle.io.formats import choice
 from mottle.measure.material import distinct
 from mottle.result.segmentation import Segmentation
 
@@ -34,14 +35,7 @@ def opening(results: Sequence[Segmentation], audited: bool) -> dict[str, Any]:
         heading += f": all {len(results)} images"
     elif len(results) > 1:
         heading += ": " + ", ".join(f"{n} {'to check' if kind == 'check' else kind}" for kind, n in counts.items())
-    concerned: dict[tuple[str, str], list[str]] = {}
-    for result in results:
-        for notice in notices(result):
-            concerned.setdefault(notice, []).append(result.image.name)
-    kept = distinct([result.specimen.fields[0] for result in results])
-    if repeats := [result.image.name for index, result in enumerate(results) if index not in kept]:
-        concerned["sound", "This image repeats an earlier one, so the pooled numbers count it once."] = repeats
-    listed = [(kind, _about(names, len(results)) + text) for (kind, text), names in concerned.items()]
+    listed = [(kind, _about(names, len(results)) + text) for (kind, text), names in concerned_images(results).items()]
     if word != "sound" and all(kind == "sound" for kind, _ in listed):
         listed.append((word, "This result was saved by an earlier release, which gave no verdict."))
     listed.sort(key=lambda notice: -severity(notice[0]))
@@ -54,6 +48,18 @@ def opening(results: Sequence[Segmentation], audited: bool) -> dict[str, Any]:
     }
 
 
+def concerned_images(results: Sequence[Segmentation]) -> dict[tuple[str, str], list[str]]:
+    """The names of the images that have each of the `notices`."""
+    concerned: dict[tuple[str, str], list[str]] = {}
+    for result in results:
+        for notice in notices(result):
+            concerned.setdefault(notice, []).append(result.image.name)
+    kept = distinct([result.specimen.fields[0] for result in results])
+    if repeats := [result.image.name for index, result in enumerate(results) if index not in kept]:
+        concerned["sound", "This image repeats an earlier one, so the pooled numbers count it once."] = repeats
+    return concerned
+
+
 def notices(result: Segmentation, unless_in: Sequence[Segmentation] = ()) -> Listed:
     """Each warning's verdict and text, worst first, but for those that all of `unless_in` have."""
     kept = (n for n in result.warnings if not unless_in or any(n not in other.warnings for other in unless_in))
@@ -61,5 +67,4 @@ def notices(result: Segmentation, unless_in: Sequence[Segmentation] = ()) -> Lis
 
 
 def _about(names: list[str], images: int) -> str:
-    others = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return "" if len(names) == images else f"{', '.join(names[:_MOST_NAMES])}{others}: "
+    return "" if len(names) == images else f"{choice.listed(names, _MOST_NAMES)}: "

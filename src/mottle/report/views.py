@@ -43,7 +43,6 @@ class Views:
         self.channel = int(np.argmax(np.ptp(levels, axis=0) / np.maximum(noise.mean(0), np.finfo(np.float32).tiny)))
         self.levels, self.noise = levels, noise[:, self.channel]
         self.data = result.image.channels[self.channel]
-        self.has_pixels = result.image.metadata.get("pixels") != "absent"
 
     @cached_property
     def sample(self) -> tuple[np.ndarray, ...]:

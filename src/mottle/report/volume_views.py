@@ -21,7 +21,6 @@ class VolumeViews(Views):
     def __init__(self, result: Segmentation) -> None:
         assert result.volume is not None
         super().__init__(result)
-        self.has_pixels = False  # residuals need a draw, and none is kept
         self._volume, self._shapes = result.volume, result.volume.shapes
         self._top = len(self._shapes) - 1
         self._coarse = Views(self._part(self._top, (slice(None),) * 3))
@@ -44,7 +43,6 @@ class VolumeViews(Views):
 
     def plane(self, axis: int, index: int, step: int) -> Plane:
         """From the coarsest level that has these pixels."""
-        index %= self._shapes[0][axis]
         level = max(n for n in range(len(self._shapes)) if step % 2**n == index % 2**n == 0)
         place = index // 2**level
         views = Views(self._part(level, tuple(slice(place, place + 1) if n == axis else slice(None) for n in range(3))))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mottle.audit.audit import Audit, audit_of, open_audit
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
 from mottle.core.validation import Seed
@@ -13,6 +12,7 @@ from mottle.measure.material import Field, Specimen, distinct
 from mottle.measure.measurement import Quantity
 from mottle.measure.pooling import pooled_quantities, reordered
 from mottle.measure.representativity import Sampling
+from mottle.result.audit.audit import Audit, audit_of, open_audit
 from mottle.result.segmentation import Segmentation
 
 _UNNAMED = re.compile(r"(phase|texture|class) \d+")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from mottle.audit.audit import Audit
 from mottle.core.image import Image
 from mottle.core.progress import Progress, reporting
 from mottle.core.records import Convergence, Estimate, Notice, Phase, Reading, Verdict, worst
@@ -48,7 +47,7 @@ class Segmentation:
     rehearse: Callable[[], Sequence[Rehearsal]] | None = None
     volume: "StoredVolume | None" = None
     measurements: tuple[str, ...] = registry.DEFAULT
-    audits: list[Audit] = field(default_factory=list)
+    audits: list[Any] = field(default_factory=list)  # each `Audit` adds itself
 
     @classmethod
     def of_blocks(cls, volume: "StoredVolume", image: Image, **others: Any) -> Self:

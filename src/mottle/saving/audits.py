@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from mottle.audit.audit import CANNOT_TELL, Audit, AuditRecord, audits_within, fingerprint
 from mottle.core.errors import InputError
 from mottle.io.limits import refusing
 from mottle.io.text import FORMAT, read_json
+from mottle.result.audit.audit import CANNOT_TELL, Audit, AuditRecord, audits_within, fingerprint
 from mottle.result.segmentation import Segmentation
 
 

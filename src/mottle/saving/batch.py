@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mottle.audit.audit import audit_of
-from mottle.audit.quantities import audited_quantities
 from mottle.io.text import write_csv
 from mottle.report.table import quantity_rows
+from mottle.result.audit.audit import audit_of
 from mottle.result.segmentation import Segmentation
 
 
@@ -37,7 +36,7 @@ def _row(result: Segmentation) -> dict[str, Any]:
         "length_unit": result.image.length_unit,
         **{f"phase_{phase.label}": phase.name for phase in result.phases},
     }
-    quantities = [*(audited_quantities(audit) if (audit := audit_of([result])) else ()), *result.quantities()]
+    quantities = [*(audit.quantities() if (audit := audit_of([result])) else ()), *result.quantities()]
     for cell in quantity_rows(None, result.phases, (quantity for quantity in quantities if quantity.main)):
         labels = (label for label in (cell.label, cell.other_label, cell.third_label) if label is not None)
         name = "_".join([cell.measurement, *map(str, labels)]) + ("" if cell.axis is None else f"_axis{cell.axis}")

@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 
 from mottle import __version__
-from mottle.audit.audit import leading_audits
 from mottle.core.errors import InputError
 from mottle.core.progress import Progress, portion, reporting, silent
 from mottle.io.text import plain, read_json, write_csv, write_json
@@ -16,6 +15,7 @@ from mottle.io.transaction import SEAL, check_vacant, staged
 from mottle.measure.registry import Choice
 from mottle.report.page import render
 from mottle.report.table import Row, measurement_rows
+from mottle.result.audit.audit import leading_audits
 from mottle.result.pool import Pool
 from mottle.result.segmentation import Segmentation
 from mottle.saving.audits import write_audits

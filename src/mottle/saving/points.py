@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mottle.audit.audit import CANNOT_TELL, Audit, Point
 from mottle.core.errors import InputError
-from mottle.io.limits import refusing, size_text
+from mottle.io.limits import check_file, refusing
 from mottle.io.text import write_csv
+from mottle.result.audit.audit import CANNOT_TELL, Audit, Point
 
 _MOST_BYTES = 50 * 10**6
 
@@ -59,10 +59,7 @@ def _point(audit: Audit, row: dict[str, str]) -> Point | None:
 
 def _rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str]]]:
     """The cells as spreadsheets save them: in any of their encodings and separators, and with 2 perhaps as 2.0."""
-    if not path.is_file():
-        raise InputError(f"There is no file named {path}.")
-    if (size := path.stat().st_size) > _MOST_BYTES:
-        raise InputError(f"{path} holds {size_text(size)}, and the limit for points is {size_text(_MOST_BYTES)}.")
+    check_file(path, _MOST_BYTES)
     with refusing(path, "CSV"):
         lines = _decoded(path.read_bytes()).splitlines() or [""]
         header, *rows = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
-from mottle.audit.audit import Audit, audited_names
-from mottle.audit.quantities import audited_quantities
 from mottle.core.records import Convergence, Notice, Phase, Verdict
 from mottle.measure.measurement import Curve, Quantity
 from mottle.measure.registry import DEFAULT
 from mottle.report.table import tidy
+from mottle.result.audit.audit import Audit, audited_names
 from mottle.result.segmentation import Segmentation
 
 Numbers = tuple[float | None, ...]
@@ -105,7 +104,7 @@ class AuditSummary(Struct):
 
     @classmethod
     def of(cls, audit: Audit, results: Sequence[Segmentation]) -> "AuditSummary":
-        entries = measurement_entries(audited_quantities(audit))
+        entries = measurement_entries(audit.quantities())
         return cls(audited_names(audit, results), audit.answered, audit.undecided, entries)
 
 

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.core.filters import blurred
-from mottle.evidence.texture.energy import Energy, TextureModel
-from mottle.evidence.texture.minimiser import best_labels, borders
+from mottle.core.lattice import edge_pixels
+from mottle.evidence.texture.energy import Energy
+from mottle.evidence.texture.minimiser import best_labels
+from mottle.evidence.texture.plain import PlainModel
+from mottle.evidence.texture.rich import RichModel
 from mottle.evidence.texture.stack import Stack
+
+TextureModel = RichModel | PlainModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +29,8 @@ def label_level(stack: Stack, model: TextureModel, level: int, above: Labelling 
     inside, pins, energy = stack.share(level) > 0, stack.pins(level), model.energy(stack, level)
     labels, free = np.zeros(inside.shape, np.uint8), inside & (pins == 0)
     if above is not None:
-        labels, doubt = stack.moved(above.labels, level + 1, level), borders(above.labels, stack.share(level + 1) > 0)
+        labels = stack.moved(above.labels, level + 1, level)
+        doubt = edge_pixels(above.labels, stack.share(level + 1) > 0)
         if model.rechecks:
             free &= stack.moved(doubt, level + 1, level) | _unsure(labels, energy)
         else:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottle.core.clustering import softmax
+from mottle.core.clustering import most_probable, softmax
 from mottle.core.filters import LocalMean
 from mottle.core.pyramid import Block, binned, interpolated
 from mottle.evidence.protocol import Doubt
-from mottle.evidence.texture.energy import Energy, TextureModel, smoothness_for
+from mottle.evidence.texture.descent import TextureModel
+from mottle.evidence.texture.energy import Energy, smoothness_for
 from mottle.evidence.texture.stack import Stack
 from mottle.uncertainty.intervals import pixels_in_doubt
 
@@ -59,7 +60,7 @@ class Clues:
         near, far = (LocalMean(self.counts, (sd if len(self.cell) == 2 else 0.66 * sd) ** 2) for sd in (1, 3))
         nearby = near(self.costs)
         cells = [-nearby, far(self.costs) - nearby, np.log(near(shares) + 0.01), np.log(far(shares) + 0.01)]
-        overruled = np.average(nearby.argmin(0) != shares.argmax(0), weights=self.counts)
+        overruled = np.average(most_probable(-nearby) != most_probable(shares), weights=self.counts)
         traits = [1, np.log1p(overruled / 0.02), np.log(self.contrast), self.rechecks * max(0, 1 - self.contrast)]
         return (
             np.log(LocalMean(self.mask, _PIXEL_VARIANCE)(visits) + np.float32(0.03)),

@@ -1,11 +1,8 @@
-"""What the descent and the sampler need of a model of textures."""
+"""The Potts energy that a model of textures gives the labels of one level."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-
-from mottle.core.pyramid import Block
-from mottle.evidence.texture.stack import Stack, StackLayout
 
 MAX_LEVELS = 8
 _MOST_SMOOTHNESS = 1.5
@@ -26,24 +23,6 @@ class Energy(NamedTuple):
     smoothness: float
     margin: float = SURE_MARGIN
     window: float = 1.0
-
-
-class TextureModel(Protocol):
-    @property
-    def view(self) -> StackLayout: ...
-
-    @property
-    def classes(self) -> int: ...
-
-    @property
-    def cell(self) -> Block:
-        """The smallest block of pixels whose texture can be judged."""
-
-    @property
-    def rechecks(self) -> bool:
-        """Whether coarse levels may mislead, so that a label is sure only once the finer level confirms it."""
-
-    def energy(self, stack: Stack, level: int) -> Energy: ...
 
 
 def noise_of(scores: np.ndarray, share: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from mottle.core.filters import blurred
+from mottle.core.lattice import edge_pixels
 from mottle.core.records import Notice
 from mottle.core.validation import MAX_CHANNELS, MAX_PHASES
 from mottle.evidence.options import Options
@@ -16,7 +17,6 @@ from mottle.evidence.texture.descent import descend
 from mottle.evidence.texture.doubt import Clues
 from mottle.evidence.texture.energy import MAX_LEVELS
 from mottle.evidence.texture.examples import check_size
-from mottle.evidence.texture.minimiser import borders
 from mottle.evidence.texture.plain import Fields
 from mottle.evidence.texture.rich import RichModel
 from mottle.evidence.texture.stack import Stack
@@ -94,7 +94,7 @@ class TextureEvidence:
         start = descend(stack, model, min(self.header.levels, len(stack.pyramid.blocks) - 1))
         prior = Prior.of_area(self.ndim, tile.image.spacing, _LONE_COST)
         tension = prior.weights @ [np.abs(shell).sum() for shell in prior.shells] / self.ndim
-        near = blurred(borders(start.labels, tile.mask), [1.0] * self.ndim) > 0
+        near = blurred(edge_pixels(start.labels, tile.mask), [1.0] * self.ndim) > 0
         return Observation(
             mask=tile.mask,
             start=start.labels,

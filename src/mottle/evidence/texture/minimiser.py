@@ -49,17 +49,6 @@ def contacts(labels: np.ndarray, inside: np.ndarray, classes: int) -> np.ndarray
     return np.array(counts)
 
 
-def borders(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """The sites `inside` that have a nearest neighbour inside with another label."""
-    found = np.zeros(labels.shape, bool)
-    for offset in np.eye(labels.ndim, dtype=int).tolist():
-        first, second = pair_slices(offset)
-        differs = (labels[first] != labels[second]) & inside[first] & inside[second]
-        found[first] |= differs
-        found[second] |= differs
-    return found
-
-
 def _beside(codes: np.ndarray, sites: np.ndarray) -> np.ndarray:
     padded = np.pad(codes, 1, constant_values=-1)
     places = np.ravel_multi_index(tuple(i + 1 for i in np.unravel_index(sites, codes.shape)), padded.shape)

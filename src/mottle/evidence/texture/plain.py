@@ -32,7 +32,7 @@ class Fields:
 
     fields: tuple[gmrf.GMRF, ...]
     top = 2
-    rechecks = True
+    rechecks = True  # coarse levels may mislead, so a label is sure only once the finer level confirms it
 
     @property
     def classes(self) -> int:

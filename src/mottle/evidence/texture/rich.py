@@ -51,6 +51,7 @@ class RichModel:
 
     @property
     def cell(self) -> Block:
+        """The smallest block of pixels whose texture can be judged."""
         return self.view.pyramid.blocks[self.top]
 
     def suited_to(self, images: Sequence[Image]) -> "RichModel":

@@ -63,7 +63,8 @@ class Trainer:
 
     def labels(self, model: RichModel, level: int | None = None) -> list[np.ndarray]:
         """The cells' labels under `model`, found at their own level or at another."""
-        return [cell_labels(stack, model, model.top if level is None else level) for stack in self.stacks]
+        level = model.top if level is None else level
+        return [stack.moved(label_level(stack, model, level).labels, level, model.top) for stack in self.stacks]
 
     def refined(self, model: RichModel, level: int) -> RichModel:
         """The model after it has learned from its own labels at `level` a few times."""
@@ -100,11 +101,6 @@ class Trainer:
     def _design(self, level: int, sites: Sequence[np.ndarray]) -> np.ndarray:
         parts = zip(self.stacks, sites, strict=True)
         return np.hstack([stack.layer(level).design(self._taps[level], flat) for stack, flat in parts])
-
-
-def cell_labels(stack: Stack, model: RichModel, level: int) -> np.ndarray:
-    """The best labels at `level`, moved to the cells."""
-    return stack.moved(label_level(stack, model, level).labels, level, model.top)
 
 
 def _mean_products(design: np.ndarray) -> np.ndarray:

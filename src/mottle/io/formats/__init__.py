@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from fnmatch import fnmatch
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def open_file(path: Path, request: Request) -> Source:
     if not entry.several and request.select is not None:
         raise InputError(f"--select does not apply to {path}, which holds one image.")
     with refusing(path, entry.name):
-        source = _opener(entry.opener)(path, request)
+        source = resolve_name(f"{__name__}.{entry.opener}")(path, request)
     if source.picture and not request.overlay:
         source = with_side_file(path, source)
     return guarded(path, source)
@@ -98,7 +98,7 @@ def open_series(folder: Path, request: Request) -> Source | None:
     if not series or 2 * len(series) < len({*series, *filter(format_of, paths)}):
         return None
     with refusing(folder, "DICOM"):
-        return guarded(folder, _opener("dicom.series.open_files")(folder, series, request))
+        return guarded(folder, resolve_name(f"{__name__}.dicom.series.open_files")(folder, series, request))
 
 
 def _recognised(path: Path, request: Request) -> tuple[Path, Format]:
@@ -114,11 +114,6 @@ def _recognised(path: Path, request: Request) -> tuple[Path, Format]:
             raise InputError(f"{path} is not named as a format that mottle reads: {kinds}.")
         suffix = ".dcm" if request.shape is None else ".raw"
     return path, _BY_SUFFIX[suffix]
-
-
-def _opener(name: str) -> Any:
-    module, function = name.rsplit(".", 1)
-    return getattr(import_module(f"{__name__}.{module}"), function)
 
 
 def guarded(path: Path, source: Source) -> Source:

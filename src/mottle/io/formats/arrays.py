@@ -17,6 +17,12 @@ from mottle.io.source import Request, Source
 Planes = Callable[[range], Iterable[np.ndarray]]
 
 
+def named_axes(names: Iterable[object], count: int) -> str:
+    """The letters of `count` axes, if these names are such letters, and otherwise none."""
+    letters = [str(name).strip().upper() for name in names]
+    return "".join(letters) if len(set(letters) & set("TZYXC")) == len(letters) == count else ""
+
+
 def unnamed_axes(path: Path, shape: tuple[int, ...]) -> tuple[str, tuple[Notice, ...]]:
     """The axes of an array that names none: spatial, where there are few enough."""
     count = sum(size > 1 for size in shape)

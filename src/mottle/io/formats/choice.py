@@ -7,7 +7,7 @@ from mottle.core.errors import InputError
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + " and more" * (len(names) > most)
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def chosen(path: Path, names: Sequence[str], select: str | None) -> int:

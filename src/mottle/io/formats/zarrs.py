@@ -9,7 +9,7 @@ import numpy as np
 from mottle.core.errors import InputError
 from mottle.io.calibration import PixelSize, calibrated
 from mottle.io.extras import require_extra
-from mottle.io.formats.arrays import unnamed_axes
+from mottle.io.formats.arrays import named_axes, unnamed_axes
 from mottle.io.formats.choice import listed
 from mottle.io.source import Request, Source
 
@@ -28,7 +28,7 @@ def open_zarr(path: Path, request: Request) -> Source:
     while isinstance(node, zarr.Group) and (select is not None or not _pyramid(node)):
         node, select = _member(path, node, select), None
     if isinstance(node, zarr.Array):
-        axes, scale = _named(getattr(node.metadata, "dimension_names", None) or ()), PixelSize()
+        axes, scale = named_axes(getattr(node.metadata, "dimension_names", None) or (), node.ndim), PixelSize()
     else:
         pyramid = _pyramid(node)
         node = node[pyramid["datasets"][0]["path"]]
@@ -66,16 +66,11 @@ def _member(path: Path, group: Any, select: str | None) -> Any:
     raise InputError(f"{path} holds {listed(members)}; choose one with --select.")
 
 
-def _named(names: Any) -> str:
-    letters = [str(name).upper() for name in names]
-    return "".join(letters) if len(set(letters) & set("TZYXC")) == len(letters) else ""
-
-
 def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, PixelSize]:
     # Before version 0.4 an axis was only a name, and before 0.3 there were always five. 0.6 nests them.
     entries = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
     axes: list[Any] = [{"name": axis} if isinstance(axis, str) else axis for axis in entries]
-    letters = _named(_LETTERS.get(axis.get("type"), axis["name"]) for axis in axes)
+    letters = named_axes((_LETTERS.get(axis.get("type"), axis["name"]) for axis in axes), len(axes))
     steps = [step for owner in (pyramid["datasets"][0], pyramid) for step in owner.get("coordinateTransformations", ())]
     scales = [move["scale"] for step in steps for move in step.get("transformations", [step]) if "scale" in move]
     if not (letters and scales):

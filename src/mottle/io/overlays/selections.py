@@ -10,7 +10,7 @@ from scipy.interpolate import BPoly, CubicSpline
 
 from mottle.core.errors import InputError
 from mottle.core.image import Image
-from mottle.io.limits import refusing
+from mottle.io.limits import check_file, refusing
 from mottle.io.orientation import swaps, upright
 from mottle.io.overlays.alignment import slice_axis
 from mottle.io.source import Source
@@ -27,8 +27,7 @@ def read_selections(path: Path, image: Image) -> Callable[[int], np.ndarray]:
 
     The ROI Manager notes the slice on which each was drawn. That counts only if they are on several.
     """
-    if not path.is_file():
-        raise InputError(f"There is no file named {path}.")
+    check_file(path)
     on_slice: dict[int, list[Outlines]] = defaultdict(list)
     with refusing(path, "ImageJ selection"):
         found = roiread(path)

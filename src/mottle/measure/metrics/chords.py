@@ -1,14 +1,12 @@
 """The distribution of chord lengths."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mottle.kernels.lines import tally_chords
 from mottle.measure.calibration import bounded, calibrated, read_all
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, distances, ratio
-from mottle.measure.measurement import Curve, Measurement, Quantity
+from mottle.measure.measurement import Curve, Measurement, Quantity, along_axes
 from mottle.measure.subject import Subject
 
 _SENSITIVITY = 0.6  # the sd that a phase's ambiguity brings
@@ -36,18 +34,9 @@ def chords_up_to(grid: Grid, axis: int, lengths: np.ndarray) -> np.ndarray:
     return np.where(lengths < size, ratio(cumulative[:, np.minimum(lengths, size)], cumulative[:, -1:]), np.nan)
 
 
-def _quantities(subject: Subject) -> Iterator[Quantity]:
-    for axis in range(subject.ndim):
-        yield Quantity(
-            "chord_distribution",
-            "Chords up to a length",
-            CHORDS.of(subject, axis),
-            0,
-            "position",
-            axis,
-            share=True,
-            position_title="length",
-        )
+def _quantities(subject: Subject) -> list[Quantity]:
+    curves = (CHORDS.of(subject, axis) for axis in range(subject.ndim))
+    return along_axes("chord_distribution", "Chords up to a length", "length", curves)
 
 
 CHORDS = Measurement("chords", chord_distribution, _quantities)

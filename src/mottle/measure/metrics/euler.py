@@ -1,9 +1,9 @@
 """The Euler characteristic: a phase's regions, less its loops, plus its cavities."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
+from skimage import measure
 
 from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, estimated_additively, unresolved, widened
@@ -17,6 +17,7 @@ from mottle.measure.subject import Subject
 # The share of a phase's regions and loops that is in doubt: by its ambiguity, and by being near a pixel in size.
 # Set on generated structures; benchmarks/structure.py tests them.
 _SENSITIVITY, _GRID_DOUBT = 0.6, 0.85
+_METHOD = "Euler characteristics are those of regions whose pixels share faces."
 
 
 def euler(ensemble: Ensemble) -> Estimate:
@@ -29,22 +30,12 @@ def euler(ensemble: Ensemble) -> Estimate:
 
 
 def characteristics(grid: Grid) -> np.ndarray:
-    """With pixels joined through their faces, as particles are: pixels - pairs + squares - cubes."""
-    found = np.zeros(grid.phases)
-    for row, joined in itertools.product(range(grid.phases), np.ndindex((2,) * grid.labels.ndim)):
-        cells = grid.labels == row + 1
-        for axis in np.flatnonzero(joined):
-            cells = np.delete(cells, 0, axis) & np.delete(cells, -1, axis)
-        found[row] += (-1) ** sum(joined) * np.count_nonzero(cells)
-    return found
-
-
-def _method(ndim: int) -> str:
-    return f"Euler characteristics are those of {2 * ndim}-connected regions."
+    """With pixels joined through their faces, as particles are."""
+    return np.array([measure.euler_number(grid.labels == row + 1, connectivity=1) for row in range(grid.phases)], float)
 
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     yield Quantity("euler_characteristic", "Euler characteristic", EULER.of(subject), main=True, pooling="sum")
 
 
-EULER = Measurement("euler", euler, _quantities, costly=True, method=_method)
+EULER = Measurement("euler", euler, _quantities, costly=True, method=_METHOD)

@@ -27,16 +27,8 @@ def of_specimen(specimen: Specimen) -> Iterator[Quantity]:
     yield Quantity("material_fraction", "Fraction of the material", specimen.material_fractions, **shares)
     extra = np.stack([specimen.extra_area(precision) for precision in PRECISIONS], axis=1)
     needed, ndim = Curve(extra, extra * np.nan, extra * np.nan, PRECISIONS), specimen.fields[0].ndim
-    yield Quantity(
-        "extra_area",
-        "More to image",
-        needed,
-        ndim,
-        "position",
-        position_title="precision",
-        position_power=0,
-        pooling=None,
-    )
+    across: dict[str, Any] = {"position_title": "precision", "position_power": 0, "pooling": None}
+    yield Quantity("extra_area", "More to image", needed, ndim, "position", **across)
 
 
 def _specimen(subject: Subject, grid: Grid) -> Specimen:

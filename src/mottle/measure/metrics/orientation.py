@@ -15,6 +15,7 @@ from mottle.measure.subject import Subject
 _SMOOTHING = 0.9  # pixels: the least that hides the staircase of an outline
 # The sd of an entry: what the grid and the fibres' contacts leave, and what a phase's ambiguity brings.
 _GRID_DOUBT, _SENSITIVITY = 0.012, 0.06
+_METHOD = "Orientation tensors were derived from the normals of the surface, as for long, round fibres."
 
 
 def orientation(ensemble: Ensemble) -> Estimate:
@@ -45,14 +46,10 @@ def tensors(grid: Grid) -> np.ndarray:
     return found
 
 
-def _method(ndim: int) -> str:
-    return "Orientation tensors were derived from the normals of the surface, as for long, round fibres."
-
-
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     for axis in range(subject.ndim):
         row = part(ORIENTATION.of(subject), np.s_[:, axis])
         yield Quantity(f"orientation_{axis}", f"Orientation tensor, row {axis}", row, 0, "axis")
 
 
-ORIENTATION = Measurement("orientation", orientation, _quantities, costly=True, method=_method)
+ORIENTATION = Measurement("orientation", orientation, _quantities, costly=True, method=_METHOD)

@@ -38,6 +38,10 @@ _NECK_DOUBT, _HIDDEN_DOUBT = 0.025, 0.25
 _DRAWN_PIXELS = 1 << 25  # more than for other measurements, since the chance of percolating is a share of the draws
 _BLOCK_DRAWS = 3
 _FEWEST_PIXELS_ACROSS = 3  # below this, particles are lost or taken for specks
+_METHOD = (
+    "Particles are face-connected regions of at least 4 pixels or 8 voxels; those cut by an edge were counted "
+    "but left out of the equivalent diameters, whose distributions were corrected for that (Miles-Lantuéjoul)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,27 +196,20 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
     yield Quantity("connected_share", "Share in spanning regions", percolation.connected, 0, "axis", share=True)
 
 
-def _method(ndim: int) -> str:
-    return (
-        f"Particles are {2 * ndim}-connected regions of at least {2**ndim} pixels; those cut by an edge were counted "
-        "but left out of the equivalent diameters, whose distributions were corrected for that (Miles-Lantuéjoul)."
-    )
-
-
 def _split_quantities(subject: Subject) -> Iterator[Quantity]:
     for quantity in _sizes(SPLIT_PARTICLES.of(subject)):
         yield replace(quantity, name=f"split_{quantity.name}", title=f"{quantity.title}, split at necks")
 
 
 PARTICLES = Measurement(
-    "particles", particles, _quantities, Blockwise("ambiguity", _of_block, _of_totals, _join), method=_method
+    "particles", particles, _quantities, Blockwise("ambiguity", _of_block, _of_totals, _join), method=_METHOD
 )
 SPLIT_PARTICLES = Measurement(
     "split_particles",
     split_particles,
     _split_quantities,
     costly=True,
-    method=lambda ndim: "Touching particles were split by a watershed of the distance transform.",
+    method="Touching particles were split by a watershed of the distance transform.",
     table=partial(particle_table, split=True),
     map=partial(particle_map, split=True),
 )

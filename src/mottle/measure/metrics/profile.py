@@ -1,14 +1,12 @@
 """The fractions in slabs along an axis."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Measured, bounded, stacked, widened
 from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import Grid, bin_starts, bounding_box, other_axes, ratio
-from mottle.measure.measurement import Arrays, Blockwise, Core, Curve, Measurement, Quantity
+from mottle.measure.measurement import Arrays, Blockwise, Core, Curve, Measurement, Quantity, along_axes
 from mottle.measure.subject import Subject, Totals
 
 PROFILE_BINS = 32  # in the table and the report
@@ -81,19 +79,9 @@ def _of_totals(totals: Totals, axis: int, bins: int) -> Curve:
     return Curve.at(centres * totals.spacing[axis], Estimate(*ratio(shares, weights)))
 
 
-def _quantities(subject: Subject) -> Iterator[Quantity]:
-    for axis in range(subject.ndim):
-        yield Quantity(
-            "profile",
-            "Fraction along the axis",
-            PROFILE.of(subject, axis, PROFILE_BINS),
-            0,
-            "position",
-            axis,
-            share=True,
-            position_title="position",
-            pooling=None,
-        )
+def _quantities(subject: Subject) -> list[Quantity]:
+    curves = (PROFILE.of(subject, axis, PROFILE_BINS) for axis in range(subject.ndim))
+    return along_axes("profile", "Fraction along the axis", "position", curves, pooling=None)
 
 
 PROFILE = Measurement("profile", profile, _quantities, Blockwise("profile0", _of_block, _of_totals))

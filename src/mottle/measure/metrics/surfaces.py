@@ -25,6 +25,7 @@ _SLICING_DOUBT = 0.01
 _DESPECKLING_DOUBT = 0.6
 # The relative sd that a phase's ambiguity brings. Segmenting tends to smooth surface away.
 _SENSITIVITY = 0.4
+_METHOD = "Interfaces were estimated by Crofton's formula along the axes and diagonals; edges of the field add none."
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,11 +138,4 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
     yield Quantity("mean_chord_length", "Mean chord", found.chord_lengths, 1, "axis")
 
 
-def _method(ndim: int) -> str:
-    return (
-        f"Interfaces were estimated by Crofton's formula in {3**ndim // 2} directions, with no contribution from the "
-        "edge of the image or mask."
-    )
-
-
-SURFACES = Measurement("surfaces", surfaces, _quantities, Blockwise("interface", _of_block, _of_totals), method=_method)
+SURFACES = Measurement("surfaces", surfaces, _quantities, Blockwise("interface", _of_block, _of_totals), method=_METHOD)

@@ -18,6 +18,7 @@ from mottle.measure.subject import Subject
 _SENSITIVITY = -0.5  # the relative sd that a phase's ambiguity brings: thin parts are lost first
 # The sd, in pixels, of taking balls about the centres of pixels: a slab reads half a pixel thick, a ball one thin.
 _GRID_DOUBT = 0.5
+_METHOD = "Local thickness is the diameter of the largest inscribed circle or sphere that holds each pixel."
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +56,10 @@ def _samples(grid: Grid) -> tuple[Sample, ...]:
     return tuple(np.unique(values[values > 0], return_counts=True) for values in maps)
 
 
-def _method(ndim: int) -> str:
-    return f"Local thickness is the diameter of the largest {'disc' if ndim == 2 else 'ball'} that holds each pixel."
-
-
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     found = THICKNESS.of(subject)
     yield Quantity("thickness", "Mean local thickness", found.mean, 1, main=True, weights=found.distribution.totals)
     yield from found.distribution.quantities("thickness", "Local thickness")
 
 
-THICKNESS = Measurement("thickness", thickness, _quantities, costly=True, method=_method, map=thickness_map)
+THICKNESS = Measurement("thickness", thickness, _quantities, costly=True, method=_METHOD, map=thickness_map)

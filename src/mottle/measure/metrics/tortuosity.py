@@ -21,6 +21,7 @@ from mottle.measure.subject import Subject
 _SURE, _POSSIBLE, _REACH = 0.95, 0.05, 0.6
 # The relative sd from walls and slits too fine to be seen, for each unit of the factor's logarithm, and without any.
 _UNSEEN, _LEAST_UNSEEN = 0.02, 0.008
+_METHOD = "Tortuosity factors come from steady diffusion between opposite faces, solved on the grid of pixels."
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,6 @@ def _steps(subject: Subject) -> list[tuple[int, ...]]:
     return list(np.ndindex(len(subject.values), subject.ndim))
 
 
-def _method(ndim: int) -> str:
-    return "Tortuosity factors come from steady diffusion between opposite faces, solved on the grid of pixels."
-
-
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     found = [TORTUOSITY.of(subject, *step) for step in _steps(subject)]
 
@@ -80,4 +77,4 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
     )
 
 
-TORTUOSITY = Measurement("tortuosity", transport, _quantities, costly=True, method=_method, steps=_steps)
+TORTUOSITY = Measurement("tortuosity", transport, _quantities, costly=True, method=_METHOD, steps=_steps)

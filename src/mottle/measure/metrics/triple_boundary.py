@@ -17,6 +17,7 @@ from mottle.measure.subject import Subject
 # straight lines in all directions, and on generated grains against a grid three times as fine.
 _SMOOTHINGS, _GRID_DOUBT = 3, 0.03
 _SENSITIVITY = 0.6  # the relative sd that the phases' ambiguity brings: close junctions are lost in pairs
+_METHOD = "Triple boundaries were located between the pixels of three phases, and any lines were smoothed."
 
 
 def triple_boundaries(ensemble: Ensemble) -> Estimate:
@@ -84,14 +85,10 @@ def _length(squares: list[np.ndarray], cubes: np.ndarray, spacing: tuple[float, 
     return float(np.linalg.norm(points[:, square] - mean(cube, points[:, square])[:, cube], axis=0).sum())
 
 
-def _method(ndim: int) -> str:
-    return "Triple points were counted between pixels." if ndim == 2 else "Triple lines were traced and smoothed."
-
-
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     if len(subject.values) > 2:
         found, power = TRIPLE_BOUNDARY.of(subject), subject.ndim - 2
         yield Quantity("triple_boundary", "Triple boundary", found, power, "phases", main=True, pooling="sum")
 
 
-TRIPLE_BOUNDARY = Measurement("triple_boundary", triple_boundaries, _quantities, costly=True, method=_method)
+TRIPLE_BOUNDARY = Measurement("triple_boundary", triple_boundaries, _quantities, costly=True, method=_METHOD)

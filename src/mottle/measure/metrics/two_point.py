@@ -1,14 +1,12 @@
 """The two-point probability function."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mottle.core.records import Estimate
 from mottle.measure.calibration import bounded, calibrated, read_all, widened
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, distances, ratio
-from mottle.measure.measurement import Curve, Measurement, Quantity
+from mottle.measure.measurement import Curve, Measurement, Quantity, along_axes
 from mottle.measure.subject import Subject
 
 _SENSITIVITY = -0.2  # the sd that a phase's ambiguity brings
@@ -58,18 +56,9 @@ def _packed(flags: np.ndarray) -> np.ndarray:
     return words
 
 
-def _quantities(subject: Subject) -> Iterator[Quantity]:
-    for axis in range(subject.ndim):
-        yield Quantity(
-            "two_point",
-            "Two-point function",
-            TWO_POINT.of(subject, axis),
-            0,
-            "position",
-            axis,
-            share=True,
-            position_title="distance",
-        )
+def _quantities(subject: Subject) -> list[Quantity]:
+    curves = (TWO_POINT.of(subject, axis) for axis in range(subject.ndim))
+    return along_axes("two_point", "Two-point function", "distance", curves)
 
 
 TWO_POINT = Measurement("two_point", two_point, _quantities)

@@ -12,7 +12,7 @@ import numpy as np
 from mottle.core.errors import InputError
 from mottle.core.records import Notice
 from mottle.io.calibration import calibrated
-from mottle.io.formats.arrays import unnamed_axes
+from mottle.io.formats.arrays import named_axes, unnamed_axes
 from mottle.io.formats.choice import listed
 from mottle.io.formats.hdf5 import nexus
 from mottle.io.formats.hdf5.storage import check_stored, load_filters
@@ -26,8 +26,7 @@ def open_hdf5(path: Path, request: Request) -> Source:
         name = _choose(path, file, request.select)
         dataset, source = file[name], dataset_source(path, file, name)
         if named := _named_axes(dataset):
-            notices = tuple(notice for notice in source.notices if notice.code != "axes-guessed")
-            source = replace(source, axes=named, notices=notices, from_array=False)
+            source = source.with_axes(named)
         sizes = np.ravel(dataset.attrs.get("element_size_um", ()))[::-1]
         lengths = {axis: (size, "um") for axis, size in zip("XYZ", sizes, strict=False)}
         source = replace(source, calibration=calibrated(lengths, "the attribute element_size_um"))
@@ -97,7 +96,5 @@ def _may_be_image(item: object) -> bool:
 
 def _named_axes(dataset: h5py.Dataset) -> str:
     if "axistags" in dataset.attrs:
-        labels = [axis["key"].upper() for axis in json.loads(dataset.attrs["axistags"])["axes"]]
-    else:
-        labels = [dimension.label.upper() for dimension in dataset.dims]
-    return "".join(labels) if len(set(labels) & set("TZYXC")) == len(labels) == dataset.ndim else ""
+        return named_axes((axis["key"] for axis in json.loads(dataset.attrs["axistags"])["axes"]), dataset.ndim)
+    return named_axes((dimension.label for dimension in dataset.dims), dataset.ndim)

@@ -11,6 +11,7 @@ import numpy as np
 
 from mottle.core.records import Notice
 from mottle.io.calibration import calibrated
+from mottle.io.formats.arrays import named_axes
 from mottle.io.source import Source
 
 
@@ -32,9 +33,8 @@ def with_axes(path: Path, source: Source, group: h5py.Group, dataset: h5py.Datas
         names = [f"dim{number + 1}" for number in range(dataset.ndim)]
     if len(names) != dataset.ndim:
         return source
-    letters = "".join(name.strip().upper() for name in names)
-    if len(set(letters) & set("TZYXC")) == len(letters) == dataset.ndim:
-        source = replace(source, axes=letters)
+    if letters := named_axes(names, dataset.ndim):
+        source = source.with_axes(letters)
     lengths = {}
     for letter, name, size in zip(source.axes, names, dataset.shape, strict=True):
         axis = group.get(name.strip())

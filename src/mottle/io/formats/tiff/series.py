@@ -17,6 +17,7 @@ from mottle.core.errors import InputError
 from mottle.core.records import Notice
 from mottle.io.calibration import number
 from mottle.io.formats.arrays import mapped_part
+from mottle.io.formats.choice import listed
 from mottle.io.formats.tiff.scale import calibration_of, ome_planes
 from mottle.io.lazy import Window, sides
 from mottle.io.limits import MAX_PLANES, check_holds
@@ -122,8 +123,8 @@ def _choose_series(path: Path, file: tifffile.TiffFile, select: str | None) -> t
         count = len(others) + sum(not level.keyframe.is_reduced for level in file.series[largest].levels[1:])
         left_out = Notice("left-out", f"Only the largest of the {count + 1} images in {path.name} was read.")
         return largest, (left_out,) if count else ()
-    listed = ", ".join(map(str, shapes[:4])) + (" and more" if len(shapes) > 4 else "")
-    raise InputError(f"{path} holds {len(shapes)} separate images, of shapes {listed}; choose one, as in --select 1.")
+    sizes = listed([str(shape) for shape in shapes], 4)
+    raise InputError(f"{path} holds {len(shapes)} separate images, of shapes {sizes}; choose one, as in --select 1.")
 
 
 def _check_whole(path: Path, file: tifffile.TiffFile, series: Any) -> None:

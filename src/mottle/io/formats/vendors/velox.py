@@ -22,9 +22,8 @@ def open_emd(path: Path, request: Request) -> Source:
         headers = [_header(group) for group in groups]
         index = chosen(path, [header.get("Detector") or "image" for header in headers], request.select)
         source = dataset_source(path, file, f"{groups[index].name}/Data")
-    notices = tuple(notice for notice in source.notices if notice.code != "axes-guessed")
-    source = replace(source, format="Velox EMD", axes="YXT", notices=notices, from_array=False)
-    return replace(source.turned([2, 0, 1]), calibration=_calibration(headers[index]))
+    source = source.with_axes("YXT").turned([2, 0, 1])
+    return replace(source, format="Velox EMD", calibration=_calibration(headers[index]))
 
 
 def _header(group: h5py.Group) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaincinv
 
-from mottle.audit.strata import Stratum
 from mottle.core.records import Estimate
 from mottle.measure.grid import ratio
+from mottle.result.audit.strata import Stratum
 
 # Each limit adds part of an answer against itself, in the stratum where that moves it most, as Fay and Feuer's
 # interval for a weighted sum of counts adds a whole one. It covers errors that no point has met yet. This much gives

@@ -4,34 +4,25 @@ import hashlib
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
-from typing import Protocol
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mottle.audit.frame import PhaseMap, draw_frame
-from mottle.audit.strata import Stratum, stratify
-from mottle.audit.tally import Tally
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate
 from mottle.core.validation import Seed, numeric, seed_of, whole_number
 from mottle.measure.grid import ratio
 from mottle.measure.material import Specimen, pooled
+from mottle.measure.measurement import Quantity
+from mottle.result.audit.frame import draw_frame
+from mottle.result.audit.strata import Stratum, stratify
+from mottle.result.audit.tally import Tally
+from mottle.result.segmentation import Segmentation
 
 CANNOT_TELL = 0
-
-
-class Auditable(PhaseMap, Protocol):
-    """What an audit needs of a result."""
-
-    @property
-    def fractions(self) -> Estimate: ...
-    @property
-    def specimen(self) -> Specimen: ...
-    @property
-    def audits(self) -> list["Audit"]: ...
 
 
 class Point(msgspec.Struct):
@@ -70,7 +61,7 @@ class Audit:
     array([0.7, 0.3])
     """
 
-    def __init__(self, results: Sequence[Auditable], record: AuditRecord) -> None:
+    def __init__(self, results: Sequence[Segmentation], record: AuditRecord) -> None:
         self.results, self.record, self.phases = tuple(results), record, results[0].phases
         self._open: list[Point] = []
         for result in results:
@@ -187,6 +178,16 @@ class Audit:
         extra = np.ceil(self.answered * (times - 1)) if tally.counts.any(1).all() else np.nan
         return np.where(now <= half_width, 0, extra)
 
+    def quantities(self) -> list[Quantity]:
+        """What is written of the audit."""
+        share = partial(Quantity, share=True)
+        return [
+            share("audited_fraction", "Audited fraction", self.fractions, main=True),
+            share("audited_material_fraction", "Audited fraction of the material", self.material_fractions, main=True),
+            share("map_precision", "Precision of the map", self.precision),
+            share("map_recall", "Recall of the map", self.recall),
+        ]
+
     def next_points(self, count: int) -> list[Point]:
         """As `ask`, but as records. Setting a record's `label` answers it."""
         points, strata = self.record.points, self.record.strata
@@ -223,12 +224,12 @@ class Audit:
         return Tally(self.record.strata, counts)
 
 
-def open_audit(results: Sequence[Auditable], rng: Seed) -> Audit:
+def open_audit(results: Sequence[Segmentation], rng: Seed) -> Audit:
     """The audit that these results have, if no seed is given; or else a new one."""
     return (rng is None and audit_of(results, answered=False)) or new_audit(results, rng)
 
 
-def new_audit(results: Sequence[Auditable], rng: Seed) -> Audit:
+def new_audit(results: Sequence[Segmentation], rng: Seed) -> Audit:
     seed = seed_of(rng)
     generator = np.random.default_rng(seed)
     weights = Specimen([result.specimen.fields[0] for result in results]).weights
@@ -236,32 +237,32 @@ def new_audit(results: Sequence[Auditable], rng: Seed) -> Audit:
     return Audit(results, AuditRecord(uuid.uuid4().hex[:8], seed, list(map(fingerprint, results)), [], strata))
 
 
-def audits_within(results: Sequence[Auditable]) -> list[Audit]:
+def audits_within(results: Sequence[Segmentation]) -> list[Audit]:
     """The audits of these results, or of some of them, oldest first."""
     audits = dict.fromkeys(audit for result in results for audit in result.audits)
     maps = set(map(fingerprint, results)) if audits else set()
     return [audit for audit in audits if maps.issuperset(audit.record.maps)]
 
 
-def audit_of(results: Sequence[Auditable], answered: bool = True) -> Audit | None:
+def audit_of(results: Sequence[Segmentation], answered: bool = True) -> Audit | None:
     """Of the audits of just these results, the one with the most answers."""
     audits = [audit for audit in audits_within(results) if len(audit.results) == len(results)]
     best = max(reversed(audits), key=lambda audit: audit.answered, default=None)
     return best if best and (best.answered or not answered) else None
 
 
-def leading_audits(results: Sequence[Auditable]) -> list[Audit]:
+def leading_audits(results: Sequence[Segmentation]) -> list[Audit]:
     """The audit that counts for each set of images that has one, the largest set first."""
     found = [audit for audit in audits_within(results) if audit is audit_of(audit.results)]
     return sorted(found, key=lambda audit: -len(audit.results))
 
 
-def audited_names(audit: Audit, results: Sequence[Auditable]) -> list[str]:
+def audited_names(audit: Audit, results: Sequence[Segmentation]) -> list[str]:
     """The names that the audit's images have among `results`, which saving may have changed."""
     return [result.image.name for result in results if audit in result.audits]
 
 
-def fingerprint(result: Auditable) -> str:
+def fingerprint(result: Segmentation) -> str:
     """Tells one map from another, whatever its name. A map on disk is known by its fractions alone."""
     digest = hashlib.sha256(repr((result.labels.shape, np.asarray(result.fractions.value, float).tolist())).encode())
     if isinstance(result.labels, np.ndarray):

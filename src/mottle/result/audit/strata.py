@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from mottle.audit.frame import Frame
 from mottle.measure.grid import ratio
+from mottle.result.audit.frame import Frame
 
 # More bands narrow the interval, until each has too few answers. benchmarks/audit.py tests these choices.
 _MOST_BANDS = 5

@@ -1,36 +1,20 @@
 """The sampling frame: many random pixels of each mapped phase, with what their surroundings say of their labels."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from mottle.core.image import Image
-from mottle.core.records import Phase
+from mottle.io.lazy import Window, tiling
 from mottle.measure.grid import by_row
+from mottle.result.segmentation import Segmentation
 
 # The frame's own sampling error, about 0.1 points, is negligible beside that of a few thousand answers.
 _PIXELS = 1 << 16
 _FEWEST_PIXELS = 2048
 _DISTANCES = (1, 2, 4)
-_BLOCK_SIDE = {2: 2048, 3: 256}
-
-Window = tuple[slice, ...]
-
-
-class PhaseMap(Protocol):
-    """An image with its labels. The arrays may be on disk."""
-
-    @property
-    def image(self) -> Image: ...
-    @property
-    def labels(self) -> np.ndarray: ...
-    @property
-    def probabilities(self) -> np.ndarray: ...
-    @property
-    def phases(self) -> tuple[Phase, ...]: ...
+_BLOCK = {2: (2048,) * 2, 3: (256,) * 3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +30,10 @@ class Frame:
     grey: np.ndarray  # the mean of its nearest neighbours and itself, (pixel, channel)
 
 
-def draw_frame(maps: Sequence[PhaseMap], weights: np.ndarray, rng: np.random.Generator) -> Frame:
+def draw_frame(maps: Sequence[Segmentation], weights: np.ndarray, rng: np.random.Generator) -> Frame:
     """Sample each phase's pixels with replacement, a block at a time. `weights` are the images' shares of the area."""
-    blocks = [(index, window) for index, mapped in enumerate(maps) for window in _windows(mapped.labels.shape)]
+    block = _BLOCK[maps[0].labels.ndim]
+    blocks = [(index, window) for index, mapped in enumerate(maps) for window in tiling(mapped.labels.shape, block)]
     phases = len(maps[0].phases)
     counts = np.array([np.bincount(_rows(maps[i], window).ravel(), minlength=phases + 1)[1:] for i, window in blocks])
     owners = np.array([index for index, _ in blocks])
@@ -68,17 +53,12 @@ def draw_frame(maps: Sequence[PhaseMap], weights: np.ndarray, rng: np.random.Gen
     return Frame(shares, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _windows(shape: tuple[int, ...]) -> Iterator[Window]:
-    side = _BLOCK_SIDE[len(shape)]
-    return itertools.product(*([slice(start, start + side) for start in range(0, size, side)] for size in shape))
-
-
-def _rows(mapped: PhaseMap, window: Window) -> np.ndarray:
+def _rows(mapped: Segmentation, window: Window) -> np.ndarray:
     return by_row(np.asarray(mapped.labels[window]), [phase.label for phase in mapped.phases])
 
 
 def _sample_block(
-    mapped: PhaseMap, window: Window, numbers: np.ndarray, rng: np.random.Generator
+    mapped: Segmentation, window: Window, numbers: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
     rows, channels = _rows(mapped, window), mapped.image.part(window).channels
     chosen = [rng.choice(np.flatnonzero(rows == row + 1), numbers[row]) for row in np.flatnonzero(numbers)]
