@@ -10,6 +10,8 @@ from skimage import measure
 import mottle
 from benchmarks.support import specimens
 from benchmarks.support.timing import print_table, seconds
+from mottle.measure.crofton import area, projections
+from mottle.measure.regions import Regions
 from mottle.report.page import render
 from mottle.report.table import measurement_rows
 
@@ -123,7 +125,11 @@ def time_row(rng, tile, repeats, phases):
         fresh = replace(result)
         return fresh.interface, fresh.particles
 
-    jobs = areas_and_particles, lambda: peer(result.labels), lambda: measurement_rows([replace(result)])
+    def one_image():
+        grid = replace(result).subject.best
+        return area(projections(grid), grid.spacing), Regions.of(grid).diameter
+
+    jobs = one_image, lambda: peer(result.labels), areas_and_particles, lambda: measurement_rows([replace(result)])
     times = [seconds(job, 2, time.process_time) for job in (*jobs, lambda: render([result]))]
     return "×".join(map(str, result.labels.shape)), phases, *times
 
@@ -135,5 +141,5 @@ def run(seed=7):
     materials = [((192, 192), 3, 0.2, 1), ((192, 192), 3, 0.02, 1), ((96, 96), 3, 0.2, 4), ((40, 40, 40), 2, 0.3, 1)]
     print_table(["Fields", "Pores", "Held", "Half-width / rms error"], (material_row(rng, *one) for one in materials))
     sizes = [((256, 256), (4, 4), 3), ((256, 256), (4, 4), 32), ((64, 64, 64), (4, 4, 4), 3)]
-    heading = ["Size", "Phases", "Areas and particles, s", "scikit-image, s", "The default, s", "Report, s"]
+    heading = ["Size", "Phases", "One image, s", "scikit-image, s", "With intervals, s", "The default, s", "Report, s"]
     print_table(heading, (time_row(rng, *one) for one in sizes))

@@ -62,6 +62,14 @@ def test_particles_are_joined_across_the_faces_of_blocks(both):
     np.testing.assert_allclose(cut.percolation.connected.value, whole.percolation.connected.value, atol=0.03)
 
 
+def test_the_table_of_particles_is_saved(both, tmp_path):
+    cut = both[1]
+    table = cut.particle_table(1)
+    np.testing.assert_allclose(np.sort(table["diameter"][~table["touches_edge"]]), cut.particles.diameters[0])
+    cut.save(tmp_path, measurements="all")
+    assert [path.name for path in tmp_path.glob("image_*.csv")] == ["image_particle_shapes.csv"]
+
+
 def test_profiles_match_the_whole_run(both):
     for axis in range(3):
         whole, cut = (result.profile(axis, 5) for result in both[:2])
@@ -82,7 +90,7 @@ def test_what_needs_the_whole_volume_says_so(both, tmp_path):
     assert "in-blocks" in [notice.code for notice in cut.warnings]
     for ask in (
         lambda: cut.thickness,
-        lambda: cut.particle_table(1),
+        lambda: cut.particle_table(1, split=True),
         lambda: cut.two_point(0),
         lambda: cut.chord_distribution(0),
         lambda: cut.measure(np.mean),

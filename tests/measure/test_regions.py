@@ -74,8 +74,8 @@ def test_the_regions_of_blocks_join_into_those_of_the_volume(seed):
     labels = handmade.grains(seed, (18, 20, 23), 4, 1.2) - np.uint8(seed % 2)
     labels[:6, 7:14, 8:16] = labels[:2] = 0
     cores = [core for core in tiling(labels.shape, (6, 7, 8)) if labels[core].any()]
-    blocks = ((core, block_regions(handmade.grid(labels[core], phases=4), core)) for core in cores)
-    joined = restored_regions(joined_regions(blocks, labels.shape), (1.0,) * 3)
+    blocks = ((core, block_regions(handmade.grid(labels[core], phases=4), core)[0]) for core in cores)
+    joined = restored_regions(joined_regions(blocks, labels.shape)[0], (1.0,) * 3)
     # The volume's own grid is cut to its mask, so the masked slices before it are an edge and no mask.
     whole = Regions.of(handmade.grid(labels[2:], phases=4))
 

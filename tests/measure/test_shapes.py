@@ -1,5 +1,7 @@
 """The table of particles."""
 
+from dataclasses import fields
+
 import handmade
 import numpy as np
 import pytest
@@ -7,6 +9,9 @@ from scipy import ndimage
 from skimage import draw, measure
 
 import mottle
+from mottle.measure import pieces
+from mottle.measure.particle_table import particle_table
+from mottle.measure.subject import Subject, Totals
 
 
 def exact(labels, **fields):
@@ -101,3 +106,20 @@ def test_an_absent_phase_has_an_empty_table_and_an_unknown_one_is_refused():
     assert len(result.particle_table(2, split=True)["diameter"]) == 0
     with pytest.raises(mottle.InputError, match=r"labels are \[1, 2\]"):
         result.particle_table(3)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_table_from_blocks_is_that_of_the_whole(masked, monkeypatch):
+    monkeypatch.setattr(pieces, "_BLOCK_SIDE", 12)
+    labels = np.where(handmade.smooth_field(np.random.default_rng(0), (37, 30, 41), 1.5) > 1, 2, 5).astype(np.uint8)
+    if masked:
+        labels[:14, :17], labels[..., :3] = 0, 0
+    whole = handmade.result(labels, values=(2, 5), rough=0.3, image={"spacing": (2.0, 1.0, 0.5)}).subject
+    stored = Totals(sums={}, **{field.name: getattr(whole, field.name) for field in fields(Subject) if field.init})
+    wanted, found = particle_table(whole), particle_table(stored)
+    assert len(wanted["x"]) > 20 and list(found) == list(wanted)
+    ours, theirs = (np.lexsort([table[axis].round(6) for axis in "xyz"]) for table in (found, wanted))
+    for name in wanted.keys() - {"number", "orientation_x", "orientation_y", "orientation_z"}:
+        # In blocks, two particles of one phase have no boundary where they touch at a corner.
+        tolerance = 0.04 if name in ("surface_area", "sphericity") else 1e-4
+        np.testing.assert_allclose(found[name][ours], wanted[name][theirs], rtol=tolerance, err_msg=name)

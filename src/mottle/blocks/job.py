@@ -46,8 +46,8 @@ _READ, _FITTED, _SAMPLED = 0.03, 0.06, 0.97  # shares of the whole job
 _REHEARSED_TILES, _REHEARSED_SIZE = 3, 40**3
 _IN_BLOCKS = Notice(
     "in-blocks",
-    "The volume was segmented in blocks. Only its fractions, surfaces, profiles, particles and percolation were "
-    "measured; the other measurements and maps need all of it in memory.",
+    "The volume was segmented in blocks. It can have fractions, surfaces, profiles, percolation, and particles with "
+    "their table; the other measurements and maps need all of it in memory.",
 )
 
 

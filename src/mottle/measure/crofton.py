@@ -1,7 +1,7 @@
 """Interface length and area from how often lines cross it (Crofton's formula)."""
 
 import itertools
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -41,16 +41,22 @@ def area(projected: np.ndarray, spacing: tuple[float, ...]) -> tuple[np.ndarray,
     err by up to 8% on a flat interface. So an ellipsoid is fitted to them, and its own error is divided out: that is
     exact for planes, fibres, spheres and any stretched isotropic structure.
     """
+    weights, fit, on_lattice, everywhere = _geometry(spacing)
+    form = projected**2 @ fit
+    fitted, mean_fitted = np.sqrt(np.maximum(form @ on_lattice, 0)), np.sqrt(np.maximum(form @ everywhere, 0)).mean(-1)
+    mean = projected @ weights
+    misfit = ratio(np.sqrt((projected - fitted) ** 2 @ weights), mean, 0)
+    return (np.pi / 2 if len(spacing) == 2 else 2) * mean * ratio(mean_fitted, fitted @ weights, 1), misfit
+
+
+@lru_cache(16)
+def _geometry(spacing: tuple[float, ...]) -> tuple[np.ndarray, ...]:
+    """Each offset's share of all directions; what fits a quadratic form; what reads it at the offsets, and all over."""
     lattice = offsets(len(spacing)) * np.array(spacing, float)
     lattice /= np.linalg.norm(lattice, axis=1, keepdims=True)
     everywhere = even_directions(len(spacing))
     weights = np.bincount(np.abs(everywhere @ lattice.T).argmax(1), minlength=len(lattice)) / len(everywhere)
-    form = projected**2 @ np.linalg.pinv(_products(lattice)).T
-    fitted = np.sqrt(np.maximum(form @ _products(lattice).T, 0))
-    mean_fitted = np.sqrt(np.maximum(form @ _products(everywhere).T, 0)).mean(-1)
-    mean = projected @ weights
-    misfit = ratio(np.sqrt((projected - fitted) ** 2 @ weights), mean, 0)
-    return (np.pi / 2 if len(spacing) == 2 else 2) * mean * ratio(mean_fitted, fitted @ weights, 1), misfit
+    return weights, np.linalg.pinv(_products(lattice)).T, _products(lattice).T, _products(everywhere).T
 
 
 def _products(directions: np.ndarray) -> np.ndarray:

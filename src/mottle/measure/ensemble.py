@@ -13,7 +13,7 @@ from mottle.measure.subject import Subject
 Z95 = 1.959964
 
 # On a large image the draws differ little from each other, so a few say as much as all.
-_DRAWN_PIXELS = 1 << 23
+_DRAWN_PIXELS = 1 << 22
 _FEWEST_DRAWS = 3
 
 
@@ -21,8 +21,6 @@ _FEWEST_DRAWS = 3
 class Ensemble(Subject):
     """The most probable labels of an image, their probabilities, and some posterior draws."""
 
-    labels: np.ndarray
-    probabilities: np.ndarray
     draws: np.ndarray
     channels: np.ndarray | None = None  # the image itself, with what the model says of its `phases`
     phases: tuple[Phase, ...] = ()

@@ -126,7 +126,7 @@ class Measurement(Generic[Found]):
     costly : bool
         It is written only when asked for. `steps` may list the arguments that `quantities` needs, to show progress.
     table, map : callable, optional
-        Give the columns of a CSV file of its own, and an image.
+        Give the columns of a CSV file of its own, which are none if the subject cannot have it; and an image.
     method : str, optional
         A sentence for the report's methods paragraph.
     """

@@ -1,15 +1,19 @@
 """A row for each particle or pore, and the image of their numbers."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.spatial import KDTree
 
+from mottle.core.lattice import Window
+from mottle.measure.crofton import offsets
 from mottle.measure.ensemble import Ensemble, rehearsed
-from mottle.measure.gaps import hidden_gaps
 from mottle.measure.grid import ratio
 from mottle.measure.measurement import Arrays, in_memory
-from mottle.measure.regions import Regions, split_at_necks
+from mottle.measure.pieces import Piece, Pieces, stored_pieces, whole_piece
+from mottle.measure.regions import Regions
 from mottle.measure.runs import Runs
-from mottle.measure.shapes import boundaries, feret_diameters, moments
+from mottle.measure.shapes import boundaries, extents, moments, outlines
 from mottle.measure.subject import Subject
 
 _PRIOR_PARTICLES = 2  # how many rehearsed particles of a size it takes to move the chances of that size halfway
@@ -17,7 +21,7 @@ _PRIOR_PARTICLES = 2  # how many rehearsed particles of a size it takes to move 
 
 def particle_map(ensemble: Ensemble, split: bool = False) -> np.ndarray:
     """The `number` of each pixel's row in the table, or 0."""
-    numbers = _counted(ensemble, split)
+    numbers = whole_piece(ensemble, split)[1].numbers
     whole = np.zeros(ensemble.labels.shape, np.uint16 if numbers.max() < 2**16 else np.uint32)
     whole[ensemble.box] = numbers
     return whole
@@ -25,35 +29,40 @@ def particle_map(ensemble: Ensemble, split: bool = False) -> np.ndarray:
 
 def particle_table(subject: Subject, split: bool = False) -> Arrays:
     """Of all the phases, from the most probable labels."""
-    ensemble = in_memory(subject, "A table of particles")
-    if (key := ("particle_table", split)) not in ensemble.found:
-        ensemble.found[key] = _table(ensemble, _counted(ensemble, split))
-    return ensemble.found[key]
+    if (key := ("particle_table", split)) not in subject.found:
+        if split or isinstance(subject, Ensemble):
+            regions, piece = whole_piece(in_memory(subject, "Splitting particles"), split)
+            subject.found[key] = _table(subject, regions, lambda: [piece])
+        else:
+            subject.found[key] = _table(subject, *stored_pieces(subject))
+    return subject.found[key]
 
 
-def _counted(ensemble: Ensemble, split: bool) -> np.ndarray:
-    runs = split_at_necks(ensemble.best, hidden_gaps(ensemble)) if split else Runs.connected(ensemble.best.labels)
-    kept = np.append(False, Regions.of(ensemble.best, runs).counted)
-    return (kept * np.cumsum(kept)).astype(np.min_scalar_type(kept.sum()))[runs.numbers()]
-
-
-def _table(ensemble: Ensemble, numbers: np.ndarray) -> Arrays:
-    spacing, ndim, flat = ensemble.spacing, ensemble.ndim, ensemble.ndim == 2
-    runs = Runs.of(numbers)
-    regions, count = Regions.of(ensemble.best, runs), runs.count
-    centroids, covariances = moments(runs, spacing)
-    variances, axes = np.linalg.eigh(covariances)
+def _table(subject: Subject, regions: Regions, pieces: Pieces) -> Arrays:
+    spacing, ndim, flat, count = subject.spacing, subject.ndim, subject.ndim == 2, len(regions.size)
+    positions, products = np.zeros((count, ndim)), np.zeros((count, ndim, ndim))
+    projected, surest, parts = np.zeros((count, len(offsets(ndim)))), np.zeros(count), np.zeros(count, int)
+    for piece in pieces():
+        runs, rows = piece.runs, piece.rows
+        centres, covariances = moments(runs, spacing)
+        centres += np.multiply(piece.corner, spacing)
+        shares = np.bincount(runs.region, runs.length, runs.count)[:, None] / regions.size[rows, None]
+        np.add.at(positions, rows, shares * centres)
+        np.add.at(products, rows, shares[..., None] * (covariances + centres[:, None] * centres[..., None]))
+        np.add.at(projected, rows, outlines(piece.numbers, piece.framed, runs.count, spacing))
+        np.maximum.at(surest, rows, _surest(subject, piece.window, piece.numbers, runs.count))
+        np.add.at(parts, rows, 1)
+    variances, axes = np.linalg.eigh(products - positions[:, None] * positions[..., None])
     lengths = 2 * np.sqrt((ndim + 2) * variances.T)  # of the ellipse or ellipsoid with these moments
     major = axes[..., -1] * np.where(axes[:, -1:, -1] < 0, -1, 1)
-    least, most = feret_diameters(runs, axes, spacing)
-    size, boundary = regions.size * np.prod(spacing), boundaries(numbers, count, spacing)
+    least, most = _feret_diameters(pieces(), parts, axes, spacing)
+    size, boundary = regions.size * np.prod(spacing), boundaries(projected, spacing)
     # The boundary of the circle or sphere of equal size, over the particle's.
     roundness = np.minimum(np.pi * regions.diameter ** (ndim - 1) / boundary, 1)
-    positions = centroids + np.multiply([span.start for span in ensemble.box], spacing)
     tilt = np.degrees(np.arctan2(-major[:, 0], major[:, -1]))
     return {
         "number": np.arange(1, count + 1),
-        "label": np.array(ensemble.values)[regions.row],
+        "label": np.array(subject.values)[regions.row],
         **dict(zip("xyz", positions.T[::-1], strict=False)),
         "area" if flat else "volume": size,
         "diameter": regions.diameter,
@@ -66,10 +75,29 @@ def _table(ensemble: Ensemble, numbers: np.ndarray) -> Arrays:
         **({"orientation": tilt} if flat else {f"orientation_{x}": major[:, -n] for n, x in enumerate("xyz", 1)}),
         "perimeter" if flat else "surface_area": boundary,
         "circularity" if flat else "sphericity": roundness ** (2 if flat else 1),
-        "nearest_neighbour": _nearest(centroids, regions.row),
+        "nearest_neighbour": _nearest(positions, regions.row),
         "touches_edge": regions.cut,
-        "probability": _chances(ensemble, numbers, regions),
+        "probability": surest * _real_share(subject, regions),
     }
+
+
+def _feret_diameters(
+    pieces: Iterable[Piece], parts: np.ndarray, axes: np.ndarray, spacing: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest. A particle's extents are held only until the last of its `parts` has come."""
+    least, most, left = np.zeros(len(parts)), np.zeros(len(parts)), parts.copy()
+    held: dict[int, np.ndarray] = {}
+    for piece in pieces:
+        for batch, reach in extents(piece.runs, axes[piece.rows], piece.corner, spacing):
+            rows = piece.rows[batch]
+            for at in np.flatnonzero(parts[rows] > 1):
+                reach[:, at] = np.maximum(reach[:, at], held.pop(rows[at], -np.inf))
+                left[rows[at]] -= 1
+                if left[rows[at]]:
+                    held[rows[at]] = reach[:, at].astype(np.float32)
+            np.maximum.at(least, rows, reach.sum(0).min(1))
+            np.maximum.at(most, rows, reach.sum(0).max(1))
+    return least, most
 
 
 def _nearest(centroids: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -80,24 +108,24 @@ def _nearest(centroids: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(distances), np.nan, distances)
 
 
-def _surest(ensemble: Ensemble, numbers: np.ndarray, count: int) -> np.ndarray:
+def _surest(subject: Subject, window: Window, numbers: np.ndarray, count: int) -> np.ndarray:
     """The highest probability that any pixel of each region has for the region's phase."""
     surest = np.zeros(count + 1, np.float32)
-    np.maximum.at(surest, numbers.ravel(), ensemble.probabilities[:, *ensemble.box].max(0).ravel())
+    np.maximum.at(surest, numbers.ravel(), np.asarray(subject.probabilities[:, *window].max(0)).ravel())
     return surest[1:].astype(float)
 
 
-def _chances(ensemble: Ensemble, numbers: np.ndarray, regions: Regions) -> np.ndarray:
-    """That each particle is real, lowered as far as the rehearsals made up more of its phase and size than expected."""
+def _real_share(subject: Subject, regions: Regions) -> np.ndarray:
+    """Under 1 for a particle as far as the rehearsals made up more of its phase and size than expected."""
 
     def kind(found: Regions) -> tuple[np.ndarray, np.ndarray]:
         return found.row, np.log2(found.size).astype(np.intp)
 
-    real, expected = np.full((2, len(ensemble.values), 64), float(_PRIOR_PARTICLES))
-    for truth, trial in rehearsed(ensemble):
+    real, expected = np.full((2, len(subject.values), 64), float(_PRIOR_PARTICLES))
+    for truth, trial in rehearsed(subject):
         runs = Runs.connected(trial.best.labels)
         found, theirs = Regions.of(trial.best, runs), runs.numbers()
         hits = np.bincount(theirs[truth.labels == trial.best.labels], minlength=len(found.size) + 1)[1:]
         np.add.at(real, kind(found), hits > 0)
-        np.add.at(expected, kind(found), _surest(trial, theirs, len(found.size)))
-    return _surest(ensemble, numbers, len(regions.size)) * np.minimum(ratio(real, expected), 1)[kind(regions)]
+        np.add.at(expected, kind(found), _surest(trial, trial.box, theirs, len(found.size)))
+    return np.minimum(ratio(real, expected), 1)[kind(regions)]

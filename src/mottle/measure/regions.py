@@ -1,7 +1,7 @@
 """The regions of a label image: its particles and pores."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from mottle.measure.runs import Runs
 # A region is split at a neck narrower than this share of the smaller side, if it is narrower by more than the steps
 # of the pixels account for. Set on generated discs, balls and ellipses of 6 to 40 pixels.
 _NECK, _LEAST_DIP = 0.9, 0.3
+COLUMNS = ("row", "size", "low", "high", "masked")  # with an entry for each region
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,9 @@ class Regions:
             masked[touching[touching > 0] - 1] = True
         size = np.bincount(runs.region, runs.length, count)
         return cls(row, size, low.T, high.T, masked, np.bincount(row, size, grid.phases), shape, grid.spacing)
+
+    def only(self, kept: np.ndarray) -> "Regions":
+        return replace(self, **{name: getattr(self, name)[kept] for name in COLUMNS})
 
     @property
     def counted(self) -> np.ndarray:

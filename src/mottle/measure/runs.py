@@ -47,6 +47,11 @@ class Runs:
         """The first pixels as (axis, run)."""
         return np.array(np.unravel_index(self.first, self.shape))
 
+    def only(self, kept: np.ndarray) -> "Runs":
+        """Those of the regions that are `kept`, which are counted afresh."""
+        at = kept[self.region]
+        return Runs((np.cumsum(kept) - 1)[self.region[at]], self.first[at], self.length[at], self.shape)
+
     def numbers(self) -> np.ndarray:
         """The image that counts the regions from 1."""
         values = np.zeros(2 * len(self.first) + 1, np.min_scalar_type(self.count))

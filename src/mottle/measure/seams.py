@@ -8,31 +8,36 @@ from scipy.sparse.csgraph import connected_components
 
 from mottle.measure.grid import Grid
 from mottle.measure.measurement import Arrays, Core
-from mottle.measure.regions import Regions
+from mottle.measure.regions import COLUMNS, Regions
 from mottle.measure.runs import Runs
 
-_COLUMNS = ("row", "size", "low", "high", "masked")
 
+def block_regions(grid: Grid, core: Core) -> tuple[Arrays, np.ndarray]:
+    """The regions of a whole block in the volume's coordinates, with their numbers on its two faces across each axis.
 
-def block_regions(grid: Grid, core: Core) -> Arrays:
-    """The regions of a whole block in the volume's coordinates, and their numbers on its two faces across each axis."""
+    Then comes the image of those numbers. Specks that touch no face have none.
+    """
     runs = Runs.connected(grid.labels)
-    numbers = runs.numbers()
     regions, corner = Regions.of(grid, runs), [span.start for span in core]
-    kept = regions.counted | (regions.low == 0).any(1) | (regions.high == numbers.shape).any(1)
-    renumbered = np.append(0, np.cumsum(kept)).astype(np.int32)
-    arrays = {name: getattr(regions, name)[kept] for name in _COLUMNS} | {"pixels": regions.pixels}
+    kept = regions.counted | (regions.low == 0).any(1) | (regions.high == runs.shape).any(1)
+    numbers = runs.only(kept).numbers()
+    arrays = {name: getattr(regions, name)[kept] for name in COLUMNS} | {"pixels": regions.pixels}
     arrays |= {name: (arrays[name] + corner).astype(np.int32) for name in ("low", "high")}
-    return arrays | {f"faces{axis}": renumbered[numbers.take([0, -1], axis)].swapaxes(0, axis) for axis in range(3)}
+    return arrays | {f"faces{axis}": numbers.take([0, -1], axis).swapaxes(0, axis) for axis in range(3)}, numbers
 
 
-def joined_regions(blocks: Iterable[tuple[Core, Mapping[str, np.ndarray]]], shape: tuple[int, ...]) -> Arrays:
-    """The blocks come in C order, so only one layer of their faces is held. Those wholly masked out do not come."""
+def joined_regions(
+    blocks: Iterable[tuple[Core, Mapping[str, np.ndarray]]], shape: tuple[int, ...]
+) -> tuple[Arrays, np.ndarray]:
+    """The volume's regions, and which of them each region of each block in turn is a part of.
+
+    The blocks come in C order, so only one layer of their faces is held. Those wholly masked out do not come.
+    """
     tables, pixels, count = [], np.zeros(1), 0
     waiting: dict[tuple[int, ...], np.ndarray] = {}
     pairs = [np.empty((2, 0), np.int64)]  # of numbers that touch; 0 is the masked part
     for core, arrays in blocks:
-        tables.append([arrays[name] for name in _COLUMNS])
+        tables.append([arrays[name] for name in COLUMNS])
         pixels, corner = pixels + arrays["pixels"], [span.start for span in core]
         for axis, span in enumerate(core):
             near, far = np.where(arrays[f"faces{axis}"] > 0, arrays[f"faces{axis}"] + np.int64(count), 0)
@@ -50,8 +55,9 @@ def joined_regions(blocks: Iterable[tuple[Core, Mapping[str, np.ndarray]]], shap
     order = np.argsort(region, kind="stable")
     starts = np.flatnonzero(np.diff(region[order], prepend=-1))
     merges = np.maximum, np.add, np.minimum, np.maximum, np.logical_or
-    columns = zip(_COLUMNS, merges, (row, size, low - low.min(0), high - low.min(0), masked), strict=True)
-    return {name: merge.reduceat(column[order], starts) for name, merge, column in columns} | {"pixels": pixels}
+    columns = zip(COLUMNS, merges, (row, size, low - low.min(0), high - low.min(0), masked), strict=True)
+    merged = {name: merge.reduceat(column[order], starts) for name, merge, column in columns}
+    return merged | {"pixels": pixels}, region
 
 
 def restored_regions(arrays: Mapping[str, np.ndarray], spacing: tuple[float, ...]) -> Regions:

@@ -1,4 +1,4 @@
-"""What a measurement is taken of: an image in memory, or a volume of which only sums over blocks are held."""
+"""What a measurement is taken of: an image in memory, or a volume whose maps are on disk."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ from mottle.measure.rehearsal import Rehearsal
 class Subject:
     """`values` are the phases' labels, and `unit` is that of `spacing`. `found` keeps what has been measured."""
 
+    labels: np.ndarray
+    probabilities: np.ndarray
     values: tuple[int, ...]
     fractions: Estimate
     spacing: tuple[float, ...]
@@ -33,6 +35,6 @@ class Subject:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Totals(Subject):
-    """A volume that ran in blocks. Every measurement adds its own entries to `sums`."""
+    """A volume that ran in blocks, whose maps are on disk. Every measurement adds its own entries to `sums`."""
 
     sums: Mapping[str, np.ndarray]

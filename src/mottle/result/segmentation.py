@@ -94,10 +94,10 @@ class Segmentation:
             "unit": self.image.length_unit,
             "rehearse": self.rehearse,
         }
+        maps: dict[str, Any] = {"labels": self.labels, "probabilities": self.probabilities}
         if self.volume is not None:
-            return Totals(sums=self.volume.sums, **shared)
-        maps: dict[str, Any] = {"labels": self.labels, "probabilities": self.probabilities, "draws": self.draws}
-        maps["channels"] = self.image.channels
+            return Totals(sums=self.volume.sums, **maps, **shared)
+        maps |= {"draws": self.draws, "channels": self.image.channels}
         if enlargement := self._enlargement:  # its steps would count as interface, and its specks as particles
             maps = {name: enlargement.original(values) for name, values in maps.items()}
             shared["spacing"] = tuple((enlargement.factors * shared["spacing"]).tolist())

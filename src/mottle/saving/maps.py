@@ -33,13 +33,13 @@ class ImageFiles:
     @classmethod
     def of(cls, result: Segmentation, maps: Collection[str]) -> "ImageFiles":
         subject, measured, tables = result.subject, {}, {}
-        measurements = [name for name in result.measurements if MEASUREMENTS[name].suits(subject)]
-        names = file_names(result.image, result.whole, maps, measurements)
+        for name in result.measurements:
+            if (make := MEASUREMENTS[name].table) and (table := make(subject)):
+                tables[name] = table
+        names = file_names(result.image, result.whole, maps, tables)
         for name, measurement in MEASUREMENTS.items():
             if measurement.map and name in names:
                 measured[name] = result.full_size(measurement.map(in_memory(subject, "A map")))
-            if measurement.table and name in measurements:
-                tables[f"{name}_table"] = measurement.table(subject)
         if "meshes" in maps and result.whole and subject.ndim == 3:
             present = [phase.label for phase in result.phases if (result.labels == phase.label).any()]
             names |= {f"mesh_{label}": f"{result.image.name}_mesh_{label}.stl" for label in present}
@@ -56,7 +56,8 @@ class ImageFiles:
             elif kind.startswith("mesh_"):
                 inside = in_memory(result.subject, "A mesh").labels == int(kind.removeprefix("mesh_"))
                 write_mesh(path, inside, result.subject.spacing, result.subject.unit)
-            elif table := self.tables.get(kind):
+            elif kind.endswith("_table"):
+                table = self.tables[kind.removesuffix("_table")]
                 write_csv(path, list(table), zip(*(column.tolist() for column in table.values()), strict=True))
             elif result.volume is not None:
                 shutil.copytree(getattr(result.volume.stores, kind), path, copy_function=_link, ignore=_UNFINISHED)

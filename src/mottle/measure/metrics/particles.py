@@ -162,14 +162,14 @@ def _of_block(ensemble: Ensemble, core: Core, shape: tuple[int, ...]) -> Arrays:
     arrays = {"ambiguity": ensemble.ambiguity * ensemble.fractions.value * ensemble.best.pixels}
     for index, labels in enumerate([ensemble.labels, *ensemble.draws.take(range(-_BLOCK_DRAWS, 0), 0, mode="wrap")]):
         grid = Grid(by_row(labels, ensemble.values), len(ensemble.values), ensemble.spacing)
-        arrays |= {f"regions{index}.{name}": array for name, array in block_regions(grid, core).items()}
+        arrays |= {f"regions{index}.{name}": array for name, array in block_regions(grid, core)[0].items()}
     return arrays
 
 
 def _join(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
     sums = {"ambiguity": np.sum([arrays["ambiguity"] for _, arrays in blocks()], axis=0)}
     for prefix in (f"regions{index}." for index in range(1 + _BLOCK_DRAWS)):
-        joined = joined_regions(((core, under(prefix, arrays)) for core, arrays in blocks()), shape)
+        joined, _ = joined_regions(((core, under(prefix, arrays)) for core, arrays in blocks()), shape)
         sums |= {prefix + name: array for name, array in joined.items()}
     return sums
 
@@ -210,6 +210,6 @@ SPLIT_PARTICLES = Measurement(
     _split_quantities,
     costly=True,
     method="Touching particles were split by a watershed of the distance transform.",
-    table=partial(particle_table, split=True),
+    table=lambda subject: particle_table(subject, split=True) if isinstance(subject, Ensemble) else {},
     map=partial(particle_map, split=True),
 )
