@@ -11,7 +11,7 @@ import mottle
 from benchmarks.support import specimens
 from benchmarks.support.timing import print_table, seconds
 from mottle.measure.crofton import area, projections
-from mottle.measure.regions import Regions
+from mottle.measure.regions.regions import Regions
 from mottle.report.page import render
 from mottle.report.table import measurement_rows
 

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 import mottle
 from mottle.io.lazy import tiling
-from mottle.measure.regions import Regions
-from mottle.measure.seams import block_regions, joined_regions, restored_regions
+from mottle.measure.regions.regions import Regions
+from mottle.measure.regions.seams import block_regions, joined_regions, restored_regions
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)

@@ -9,8 +9,8 @@ from scipy import ndimage
 from skimage import draw, measure
 
 import mottle
-from mottle.measure import pieces
-from mottle.measure.particle_table import particle_table
+from mottle.measure.regions import pieces
+from mottle.measure.regions.table import particle_table
 from mottle.measure.subject import Subject, Totals
 
 

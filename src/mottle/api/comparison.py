@@ -9,10 +9,10 @@ import numpy as np
 from mottle.api.result import Result
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
+from mottle.measure.aggregates import aligned, by_key, like
 from mottle.measure.calibration import stacked
 from mottle.measure.material import difference
 from mottle.measure.measurement import Quantity
-from mottle.measure.pooling import aligned, by_key, like
 from mottle.measure.registry import Choice
 from mottle.report import notation
 from mottle.result.pool import Pool, named, named_phases

@@ -27,7 +27,7 @@ from mottle.measure.metrics.thickness import THICKNESS, thickness_map
 from mottle.measure.metrics.tortuosity import TORTUOSITY
 from mottle.measure.metrics.triple_boundary import TRIPLE_BOUNDARY
 from mottle.measure.metrics.two_point import TWO_POINT
-from mottle.measure.particle_table import particle_map, particle_table
+from mottle.measure.regions.table import particle_map, particle_table
 from mottle.measure.rehearsal import Rehearsal
 from mottle.report import notation
 from mottle.report.page import render_card

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate, Phase
 from mottle.core.validation import Seed
+from mottle.measure.aggregates import pooled_quantities, reordered
 from mottle.measure.calibration import each
 from mottle.measure.material import Field, Specimen, distinct
 from mottle.measure.measurement import Quantity
-from mottle.measure.pooling import pooled_quantities, reordered
 from mottle.measure.representativity import Sampling
 from mottle.result.audit.audit import Audit, audit_of, open_audit
 from mottle.result.segmentation import Segmentation

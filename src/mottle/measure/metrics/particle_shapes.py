@@ -10,10 +10,10 @@ from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, ratio
 from mottle.measure.measurement import Measurement, Quantity
 from mottle.measure.metrics.particles import PARTICLES
-from mottle.measure.particle_table import particle_map, particle_table
-from mottle.measure.regions import Regions
-from mottle.measure.runs import Runs
-from mottle.measure.shapes import moments
+from mottle.measure.regions.regions import Regions
+from mottle.measure.regions.runs import Runs
+from mottle.measure.regions.shapes import moments
+from mottle.measure.regions.table import particle_map, particle_table
 from mottle.measure.subject import Subject
 
 _SENSITIVITY = 0.45  # the relative sd that a phase's ambiguity brings: small and thin particles come out rounder

@@ -20,12 +20,12 @@ from mottle.measure.calibration import (
 )
 from mottle.measure.distribution import LEVELS, Distribution, Sample
 from mottle.measure.ensemble import Ensemble
-from mottle.measure.gaps import hidden_gaps
 from mottle.measure.grid import Grid, by_row, quantiles, ratio
 from mottle.measure.measurement import Arrays, Blocks, Blockwise, Core, Measurement, Quantity, under
-from mottle.measure.particle_table import particle_map, particle_table
-from mottle.measure.regions import Regions, split_at_necks
-from mottle.measure.seams import block_regions, joined_regions, restored_regions
+from mottle.measure.regions.gaps import hidden_gaps
+from mottle.measure.regions.regions import Regions, split_at_necks
+from mottle.measure.regions.seams import block_regions, joined_regions, restored_regions
+from mottle.measure.regions.table import particle_map, particle_table
 from mottle.measure.subject import Subject, Totals
 
 # The columns of `_statistics`.

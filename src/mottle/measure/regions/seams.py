@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from mottle.measure.grid import Grid
 from mottle.measure.measurement import Arrays, Core
-from mottle.measure.regions import COLUMNS, Regions
-from mottle.measure.runs import Runs
+from mottle.measure.regions.regions import COLUMNS, Regions
+from mottle.measure.regions.runs import Runs
 
 
 def block_regions(grid: Grid, core: Core) -> tuple[Arrays, np.ndarray]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from mottle.measure.crofton import area, even_directions, offsets
-from mottle.measure.runs import Runs
+from mottle.measure.regions.runs import Runs
 
 _BATCH = 1 << 12  # runs or regions, each of which meets some hundred directions
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from mottle.core.lattice import Window, boxes
 from mottle.measure.ensemble import Ensemble
-from mottle.measure.gaps import hidden_gaps
 from mottle.measure.grid import Grid, by_row
 from mottle.measure.measurement import Arrays
-from mottle.measure.regions import Regions, split_at_necks
-from mottle.measure.runs import Runs
-from mottle.measure.seams import block_regions, joined_regions, restored_regions
+from mottle.measure.regions.gaps import hidden_gaps
+from mottle.measure.regions.regions import Regions, split_at_necks
+from mottle.measure.regions.runs import Runs
+from mottle.measure.regions.seams import block_regions, joined_regions, restored_regions
 from mottle.measure.subject import Subject
 
 _BLOCK_SIDE = 128

@@ -10,10 +10,10 @@ from mottle.measure.crofton import offsets
 from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import ratio
 from mottle.measure.measurement import Arrays, in_memory
-from mottle.measure.pieces import Piece, Pieces, stored_pieces, whole_piece
-from mottle.measure.regions import Regions
-from mottle.measure.runs import Runs
-from mottle.measure.shapes import boundaries, extents, moments, outlines
+from mottle.measure.regions.pieces import Piece, Pieces, stored_pieces, whole_piece
+from mottle.measure.regions.regions import Regions
+from mottle.measure.regions.runs import Runs
+from mottle.measure.regions.shapes import boundaries, extents, moments, outlines
 from mottle.measure.subject import Subject
 
 _PRIOR_PARTICLES = 2  # how many rehearsed particles of a size it takes to move the chances of that size halfway

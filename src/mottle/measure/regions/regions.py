@@ -11,7 +11,7 @@ from mottle.core.lattice import edge_pixels
 from mottle.kernels.structure.basins import flood
 from mottle.measure.distance import squared_depths
 from mottle.measure.grid import Grid
-from mottle.measure.runs import Runs
+from mottle.measure.regions.runs import Runs
 
 # A region is split at a neck narrower than this share of the smaller side, if it is narrower by more than the steps
 # of the pixels account for. Set on generated discs, balls and ellipses of 6 to 40 pixels.
