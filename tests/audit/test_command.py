@@ -13,8 +13,10 @@ from typer.testing import CliRunner
 import mottle
 from mottle.cli import build
 from mottle.report.audit_page import AuditPage
+from mottle.report.page import render
 from mottle.saving import save
 from mottle.saving.audits import AuditFile
+from mottle.saving.points import write_points
 
 TRUTHS = {
     name: 1 + (handmade.grains(seed, (40, 56), 4, 1) == 1).astype(np.uint8)
@@ -133,3 +135,19 @@ def test_a_volume_in_blocks_is_audited_from_its_folder():
         and audit.fractions.low[0] < np.mean(truth[np.asarray(result.labels) > 0] == 1) < audit.fractions.high[0]
     )
     assert [plane["name"] for plane in AuditPage(audit).state()["planes"]] == ["XY", "XZ", "YZ"]
+
+
+def test_x_is_the_first_axis_of_a_nifti_volume_in_points_particles_meshes_and_the_report(tmp_path):
+    labels = np.ones((40, 12, 8), np.uint8)
+    labels[28:36, 4:8, 2:4] = 2
+    result = handmade.result(labels, image={"metadata": {"axes": "XYZ"}})
+    audit = result.audit(rng=0)
+    write_points(audit, 20, tmp_path / "points.csv")
+    rows = list(csv.DictReader((tmp_path / "points.csv").read_text("utf-8-sig").splitlines()))
+    assert [[int(row[axis]) for axis in "xyz"] for row in rows] == audit.ask(20).tolist()
+    table = result.particle_table(2)
+    assert [table[name][0] for name in ("x", "y", "z", "orientation_x")] == pytest.approx([32, 6, 3, 1])
+    result.export_mesh(tmp_path / "box.stl", 2)
+    corners = np.fromfile(tmp_path / "box.stl", [("", "<f4", 3), ("at", "<f4", (3, 3)), ("", "<u2")], offset=84)["at"]
+    assert corners.mean((0, 1)) == pytest.approx([32, 6, 3], abs=0.1) and np.linalg.det(corners).sum() > 0
+    assert '"letters": "yx", ' in render([result]) and '"through": "z"' in render([result])

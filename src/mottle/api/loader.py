@@ -69,7 +69,10 @@ def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Resu
     paths = {kind: folder / Path(name).name for kind, name in record.files.items()}
     needed = {"state"} if "segmented" in paths else {"labels", "probabilities", "draws", "state"}
     if missing := sorted(needed - paths.keys()):
-        raise InputError(f"The result in {folder} cannot be reopened: it was saved without {', '.join(missing)}.")
+        raise InputError(
+            f"The result in {folder} cannot be reopened: it was saved without {', '.join(missing)}; "
+            "segment again with --maps labels,probabilities,draws,state."
+        )
     shape, state = record.shape, _state(paths["state"])
     data, rehearsals = state.get("data", np.empty(0)), _rehearsals(under("rehearsals/", state))
     image = Image(data, record.channel_axis, None, record.spacing, record.unit, record.name, record.source)

@@ -265,9 +265,9 @@ class Result(Segmentation):
         overwrite : bool
             Whether the file may be replaced.
         """
-        ensemble, value = in_memory(self.subject, "A mesh"), self.phases[self._row(label)].label
+        in_memory(self.subject, "A mesh")
         labels = self.labels if draw is None else self.draws[whole_number(draw, "draw", 0, len(self.draws) - 1)]
-        export_mesh(Path(path), labels == value, self.image.steps, ensemble.unit, overwrite)
+        export_mesh(Path(path), labels == self.phases[self._row(label)].label, self.image, overwrite)
 
     def __repr__(self) -> str:
         return notation.overview(self)

@@ -55,6 +55,12 @@ class Image:
         return tuple(shape)
 
     @property
+    def axis_letters(self) -> str:
+        """The name of each spatial axis: "zyx" or "yx" unless its file has another order, as NIfTI has."""
+        letters = "".join(letter for letter in self.metadata.get("axes", "").lower() if letter in "zyx")
+        return letters if len(letters) == len(self.shape) else "zyx"[-len(self.shape) :]
+
+    @property
     def steps(self) -> tuple[float, ...]:
         """The `spacing`, or else 1 for each axis."""
         return self.spacing or (1.0,) * len(self.shape)

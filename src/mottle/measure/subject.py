@@ -21,12 +21,18 @@ class Subject:
     fractions: Estimate
     spacing: tuple[float, ...]
     unit: str = "px"
+    letters: str = "zyx"  # its last ones name the axes
     rehearse: Callable[[], Sequence[Rehearsal]] | None = None
     found: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def ndim(self) -> int:
         return len(self.spacing)
+
+    @property
+    def xyz(self) -> list[int]:
+        """The axes of the arrays, with x first."""
+        return np.argsort(list(self.letters[-self.ndim :])).tolist()
 
     @cached_property
     def rehearsals(self) -> tuple[Rehearsal, ...]:

@@ -11,7 +11,6 @@ from mottle.core import colours
 from mottle.core.records import Phase
 from mottle.report import assets, notation
 from mottle.report.pictures import data_address
-from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
 from mottle.result.audit.audit import Audit, Point
 
@@ -36,22 +35,28 @@ class AuditPage:
     def state(self) -> dict[str, Any]:
         """The next point, and the estimates so far."""
         audit, (point,) = self.audit, self.audit.next_points(1)
-        found, letters = notation.percent(audit.fractions), axis_letters(len(point.position))
+        found, letters = notation.percent(audit.fractions), audit.results[point.image].image.axis_letters
         place = ", ".join(f"{letter} = {index}" for letter, index in sorted(zip(letters, point.position, strict=True)))
         return {
             "point": audit.record.points.index(point),
             "place": f"{audit.results[point.image].image.name}: {place}",
             "planes": self._planes(point),
+            "greys": self._greys(point.image),
             "answered": audit.answered,
             "limits": np.transpose([found.value, found.low, found.high]).tolist(),
             "fractions": notation.percentages(audit.fractions),
             "outlook": outlook(audit),
         }
 
+    def _greys(self, image: int) -> list[str]:
+        """How each phase looks on average in this image, which tells "phase 1" from "phase 2"."""
+        views = self._views(image)
+        return [f"rgb{tuple(np.resize(grey, 3).tolist())}" for grey in views.shown(views.levels.T[:, None])[0]]
+
     def _planes(self, point: Point) -> list[dict[str, Any]]:
         """The surroundings of a point: of a voxel, in the three planes through it."""
         result, ndim = self.audit.results[point.image], len(point.position)
-        planes = []
+        planes, letters = [], result.image.axis_letters
         for shown in [(0, 1)] if ndim == 2 else [(1, 2), (0, 2), (0, 1)]:
             reach = [_REACH * (axis in shown) for axis in range(ndim)]
             window = tuple(slice(max(0, at - far), at + far + 1) for at, far in zip(point.position, reach, strict=True))
@@ -60,7 +65,7 @@ class AuditPage:
             down, across = shown
             planes.append(
                 {
-                    "name": (axis_letters(ndim)[across] + axis_letters(ndim)[down]).upper(),
+                    "name": (letters[across] + letters[down]).upper(),
                     "picture": data_address(Image.fromarray(self._views(point.image).shown(channels)), "png"),
                     "centre": [point.position[axis] - window[axis].start for axis in (across, down)],
                     "stretch": result.image.steps[down] / result.image.steps[across],

@@ -11,7 +11,7 @@ from mottle.core.records import Convergence, Phase
 from mottle.measure.measurement import Curve, Quantity
 from mottle.report import notation
 from mottle.report.svg import Series, chart
-from mottle.report.views import Views, axis_letters
+from mottle.report.views import Views
 
 Chart = dict[str, Any]
 
@@ -52,12 +52,11 @@ def residuals(views: Views) -> Chart:
     return chart("Residuals against Gaussian noise", series, "standard deviations", size=(340, 150), y_ticks=False)
 
 
-def curves(phases: Sequence[Phase], quantities: Sequence[Quantity], ndim: int) -> list[Chart]:
+def curves(phases: Sequence[Phase], quantities: Sequence[Quantity], letters: str) -> list[Chart]:
     """A chart for each quantity that is a curve with intervals."""
     drawn = [q for q in quantities if isinstance(q.estimate, Curve) and np.isfinite(q.estimate.low).any()]
-    return [
-        _curve(phases, quantity, ndim) for quantity in sorted(drawn, key=lambda q: ndim if q.axis is None else q.axis)
-    ]
+    drawn.sort(key=lambda q: len(letters) if q.axis is None else q.axis)
+    return [_curve(phases, quantity, letters) for quantity in drawn]
 
 
 def traces(convergence: Convergence) -> list[Chart]:
@@ -72,7 +71,7 @@ def traces(convergence: Convergence) -> list[Chart]:
     return charts
 
 
-def _curve(phases: Sequence[Phase], quantity: Quantity, ndim: int) -> Chart:
+def _curve(phases: Sequence[Phase], quantity: Quantity, letters: str) -> Chart:
     curve = quantity.estimate
     assert isinstance(curve, Curve)
     shown = slice(None if quantity.position_title == "position" else _settled(curve.value))
@@ -81,7 +80,7 @@ def _curve(phases: Sequence[Phase], quantity: Quantity, ndim: int) -> Chart:
         Series(phase.name, colour, curve.position[shown], *lines)
         for phase, colour, lines in zip(phases, of_phases(phases), parts, strict=True)
     ]
-    along = "" if quantity.axis is None else f" along {axis_letters(ndim)[quantity.axis]}"
+    along = "" if quantity.axis is None else f" along {letters[quantity.axis]}"
     unit = notation.unit_suffix(quantity.position_unit)
     return chart(notation.titled(quantity), series, f"{quantity.position_title}{along}{unit}")
 

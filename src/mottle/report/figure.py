@@ -15,7 +15,6 @@ from mottle.core import colours
 from mottle.core.errors import InputError
 from mottle.core.validation import index_within
 from mottle.report import notation, pictures
-from mottle.report.views import axis_letters
 from mottle.report.volume_views import views_of
 from mottle.result.audit.audit import audit_of
 from mottle.result.segmentation import Segmentation
@@ -37,7 +36,7 @@ def overview(result: Segmentation, index: int | None, axis: int) -> Figure:
     phases.imshow(colours.rgb(["#ffffff", *palette])[plane.rows], **placed)
     shades = LinearSegmentedColormap.from_list("doubt", list(colours.UNCERTAINTY))
     figure.colorbar(doubt.imshow(plane.doubt, cmap=shades, vmin=0, vmax=pictures.MOST_DOUBT, **placed), shrink=0.8)
-    name = result.image.name + (f", {axis_letters(3)[axis]} = {index}" if len(shape) == 3 else "")
+    name = result.image.name + (f", {result.image.axis_letters[axis]} = {index}" if len(shape) == 3 else "")
     for panel, title in (image, name), (phases, "Phases"), (doubt, "Chance of a wrong label"):
         panel.set_title(title, parse_math=False)
         panel.set(xticks=[], yticks=[])

@@ -23,6 +23,7 @@ _LEFT_OUT = {
     "stray-matter": "objects far brighter or darker than every phase",
 }
 _TREATMENTS = {
+    "spacing-assumed": "The distance between slices was not recorded, and was taken to equal the pixel width.",
     "enlarged": "Pixels that had been repeated to enlarge the image were reduced to the original ones.",
     "clipped": "Some pixels were clipped at the end of the detector's range.",
     "outliers": "Isolated pixels that fitted no phase took their labels from their neighbours.",

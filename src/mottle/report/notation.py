@@ -49,7 +49,7 @@ def rounded(estimate: Estimate, index: int | tuple[int, ...]) -> tuple[str, str,
 
 
 def interval(estimate: Estimate, index: int | tuple[int, ...]) -> str:
-    return "{} ({} to {})".format(*rounded(estimate, index))
+    return MISSING if np.isnan(estimate.value[index]) else "{} ({} to {})".format(*rounded(estimate, index))
 
 
 def percent(estimate: Estimate) -> Estimate:

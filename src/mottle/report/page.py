@@ -41,7 +41,7 @@ def render(results: Sequence[Segmentation]) -> str:
         audit=audit and _audit(audit, results),
         other_audits=[_audit(other, results) for other in leading_audits(results) if other is not audit],
         each_image=sheets.each_image(results),
-        pooled=_measurements(first.phases, pool.quantities() if len(results) > 1 else [], ndim),
+        pooled=_measurements(first.phases, pool.quantities() if len(results) > 1 else [], first.image.axis_letters),
         images=[_image(number, result, results) for number, result in enumerate(results, 1)],
         convergence=methods.convergence(results),
         traces=charts.traces(methods.least_converged(results).convergence),
@@ -82,7 +82,7 @@ def _image(number: int, result: Segmentation, results: Sequence[Segmentation]) -
         "opening": {layer: opening.pop(layer) for layer in ("grey", "phases", "doubt")},
         "stacks": stacks,
         "readings": _readings(views),
-        "measurements": _measurements(result.phases, result.quantities(), result.labels.ndim),
+        "measurements": _measurements(result.phases, result.quantities(), result.image.axis_letters),
         "pixel_error": notation.number(pixel_error, 2),
         "by_grey": result.model.get("kind", "intensity") == "intensity",
         "sharp": result.instrument is None,
@@ -106,10 +106,11 @@ def _readings(views: Views) -> list[dict[str, Any]]:
     ]
 
 
-def _measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], ndim: int) -> dict[str, Any]:
-    numbers, curves = sheets.measurements(phases, quantities, ndim), charts.curves(phases, quantities, ndim)
+def _measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], letters: str) -> dict[str, Any]:
+    numbers, curves = sheets.measurements(phases, quantities, letters), charts.curves(phases, quantities, letters)
     contacts = list(sheets.contacts(phases, quantities))
-    return {"numbers": numbers, "contacts": contacts, "curves": curves, "shown": numbers.rows or contacts or curves}
+    found = {"numbers": numbers, "contacts": contacts, "curves": curves, "shown": numbers.rows or contacts or curves}
+    return found | {"gaps": any(not np.isfinite(q.estimate.high).all() for q in quantities if q.columns != "position")}
 
 
 def _audit(audit: Audit, results: Sequence[Segmentation]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from mottle.core import colours
 from mottle.measure.grid import by_row
-from mottle.report.views import Plane, Views, axis_letters, plane_axes
+from mottle.report.views import Plane, Views, plane_axes
 
 MOST_DOUBT = 0.5
 MOST_RESIDUAL = 3
@@ -96,7 +96,7 @@ def _axes(shape: tuple[int, ...]) -> list[int]:
 
 def _stack(views: Views, axis: int, indices: list[int], step: int, label_step: int, lossless: bool) -> dict[str, Any]:
     shape, spacing = views.result.labels.shape, views.result.image.steps
-    letters, (down, across) = axis_letters(len(shape)), plane_axes(len(shape), axis)
+    letters, (down, across) = views.result.image.axis_letters, plane_axes(len(shape), axis)
     slices = []
     for index in indices:
         plane = views.plane(axis, index, step)

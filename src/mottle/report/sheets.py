@@ -11,7 +11,6 @@ from mottle.core.records import Estimate, Phase
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
 from mottle.report import notation
-from mottle.report.views import axis_letters
 from mottle.result.audit.audit import Audit
 from mottle.result.segmentation import Segmentation
 
@@ -98,12 +97,12 @@ def levels(phases: Sequence[Phase], channel: int) -> Sheet:
     return replace(_by_phase(phases, columns), limits=False)
 
 
-def measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], ndim: int) -> Sheet:
+def measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], letters: str) -> Sheet:
     """Every quantity that has one number for each phase, or one for each phase and axis."""
     rows = []
     for quantity in quantities:
         if quantity.columns in (None, "axis") and quantity.name not in _SHOWN_APART:
-            along = [(f" along {letter}", (axis,)) for axis, letter in enumerate(axis_letters(ndim))]
+            along = [(f" along {letter}", (axis,)) for axis, letter in enumerate(letters)]
             for words, index in along if quantity.columns else [("", ())]:
                 cells = [_measured(quantity, (row, *index)) for row in range(len(phases))]
                 rows.append(([Heading(notation.titled(quantity, words))], cells))

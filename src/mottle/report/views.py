@@ -14,10 +14,6 @@ _STRIP = 256  # rows that are scaled at a time, so that a large image needs no c
 Where = tuple[slice | int | np.ndarray, ...]
 
 
-def axis_letters(ndim: int) -> str:
-    return "zyx"[-ndim:]
-
-
 def plane_axes(ndim: int, axis: int) -> list[int]:
     """The axes that run down and across a slice through `axis`, or a 2D image."""
     return [other for other in range(ndim) if ndim == 2 or other != axis]

@@ -92,6 +92,7 @@ class Segmentation:
             "fractions": self.fractions,
             "spacing": self.image.steps,
             "unit": self.image.length_unit,
+            "letters": self.image.axis_letters,
             "rehearse": self.rehearse,
         }
         maps: dict[str, Any] = {"labels": self.labels, "probabilities": self.probabilities}

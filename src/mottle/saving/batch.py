@@ -15,7 +15,7 @@ def write_images(path: Path, results: Sequence[Segmentation], unreadable: Mappin
     """`unreadable` has the files that were left out, each with the cause."""
     rows = [_row(result) for result in results]
     rows += [{"file": file.name, "verdict": "unreadable", "warnings": cause} for file, cause in unreadable.items()]
-    header = list(dict.fromkeys(name for row in rows for name in row))
+    header = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda name: name == "notes")
     write_csv(path, header, ([row.get(name) for name in header] for row in rows))
 
 
@@ -37,8 +37,10 @@ def _row(result: Segmentation) -> dict[str, Any]:
         **{f"phase_{phase.label}": phase.name for phase in result.phases},
     }
     quantities = [*(audit.quantities() if (audit := audit_of([result])) else ()), *result.quantities()]
+    notes = []
     for cell in quantity_rows(None, result.phases, (quantity for quantity in quantities if quantity.main)):
         labels = (label for label in (cell.label, cell.other_label, cell.third_label) if label is not None)
         name = "_".join([cell.measurement, *map(str, labels)]) + ("" if cell.axis is None else f"_axis{cell.axis}")
         row |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}
-    return row
+        notes += [f"{name}: {cell.note}"] if cell.note else []
+    return row | {"notes": "; ".join(notes)}

@@ -54,8 +54,7 @@ class ImageFiles:
             elif kind == "draws":
                 write_label_stack(path, result.draws, result.image)
             elif kind.startswith("mesh_"):
-                inside = in_memory(result.subject, "A mesh").labels == int(kind.removeprefix("mesh_"))
-                write_mesh(path, inside, result.subject.spacing, result.subject.unit)
+                write_mesh(path, result.labels == int(kind.removeprefix("mesh_")), result.image)
             elif kind.endswith("_table"):
                 table = self.tables[kind.removesuffix("_table")]
                 write_csv(path, list(table), zip(*(column.tolist() for column in table.values()), strict=True))

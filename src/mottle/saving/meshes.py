@@ -6,23 +6,26 @@ from typing import BinaryIO
 import numpy as np
 
 from mottle.core.errors import InputError
+from mottle.core.image import Image
 from mottle.io.transaction import check_vacant, staged
 from mottle.measure.mesh import closed_mesh
 
 
-def export_mesh(path: Path, inside: np.ndarray, spacing: tuple[float, ...], unit: str, overwrite: bool) -> None:
+def export_mesh(path: Path, inside: np.ndarray, image: Image, overwrite: bool) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"A mesh is written as {' or '.join(_WRITERS)}, not as {path.name}.")
     if inside.ndim != 3 or not inside.any():
         raise InputError("A mesh needs a 3D volume." if inside.ndim != 3 else "No voxel has that label.")
     check_vacant(path.parent, [path.name], overwrite)
     with staged(path.parent, overwrite) as stage:
-        write_mesh(stage / path.name, inside, spacing, unit)
+        write_mesh(stage / path.name, inside, image)
 
 
-def write_mesh(path: Path, inside: np.ndarray, spacing: tuple[float, ...], unit: str) -> None:
+def write_mesh(path: Path, inside: np.ndarray, image: Image) -> None:
+    order = [image.axis_letters.index(letter) for letter in "zyx"]
+    mesh = closed_mesh(inside.transpose(order), tuple(image.steps[axis] for axis in order))
     with path.open("wb") as stream:
-        _WRITERS[path.suffix.lower()](stream, *closed_mesh(inside, spacing), f"mottle, unit {unit!a}")
+        _WRITERS[path.suffix.lower()](stream, *mesh, f"mottle, unit {image.length_unit!a}")
 
 
 def _stl(stream: BinaryIO, vertices: np.ndarray, triangles: np.ndarray, note: str) -> None:

@@ -86,6 +86,7 @@ class Package:
         files, step = [], 0.8 / len(named)
         for index, result in enumerate(named):
             result.quantities(portion(progress, step * index, step * (index + 1)))
+            progress("Making the maps and tables", step * (index + 1))
             files.append(ImageFiles.of(result, maps))
         pooled = measurement_entries(Pool.of(named).quantities()) if len(named) > 1 else msgspec.UNSET
         audits = [AuditSummary.of(audit, named) for audit in leading_audits(named)]

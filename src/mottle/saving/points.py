@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from mottle.core.errors import InputError
 from mottle.io.limits import check_file, refusing
 from mottle.io.text import write_csv
@@ -17,7 +19,7 @@ def write_points(audit: Audit, count: int, path: Path) -> None:
     """Ask for `count` points, and write them with an empty column for their labels."""
     asked = set(map(id, audit.next_points(count)))
     rows = [
-        (number, audit.results[point.image].image.name, *reversed(point.position), None)
+        (number, audit.results[point.image].image.name, *_place(audit, point), None)
         for number, point in enumerate(audit.record.points, 1)
         if id(point) in asked
     ]
@@ -50,11 +52,17 @@ def _axes(audit: Audit) -> str:
     return "xyz"[: audit.results[0].labels.ndim]
 
 
+def _place(audit: Audit, point: Point) -> list[int]:
+    """With x first, whichever axis of the array that is."""
+    letters = audit.results[point.image].image.axis_letters
+    return [point.position[axis] for axis in np.argsort(list(letters))]
+
+
 def _point(audit: Audit, row: dict[str, str]) -> Point | None:
     if not re.fullmatch(r"[1-9][0-9]{0,8}", row["point"]) or int(row["point"]) > len(audit.record.points):
         return None
     point = audit.record.points[int(row["point"]) - 1]
-    return point if [row[axis] for axis in _axes(audit)] == list(map(str, reversed(point.position))) else None
+    return point if [row[axis] for axis in _axes(audit)] == list(map(str, _place(audit, point))) else None
 
 
 def _rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str]]]:

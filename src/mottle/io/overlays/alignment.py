@@ -16,15 +16,9 @@ from mottle.io.source import Request, Source
 _HEADERS = (".vgi", ".mhd", ".nhdr")
 
 
-def spatial_axes(image: Image) -> str:
-    """The letters of an image's spatial axes, in their order."""
-    letters = "".join(letter for letter in image.metadata.get("axes", "") if letter in "ZYX")
-    return letters if len(letters) == len(image.shape) else "ZYX"[-len(image.shape) :]
-
-
 def slice_axis(image: Image) -> int:
     """The axis along which a volume's slices follow each other."""
-    return spatial_axes(image).index("Z")
+    return image.axis_letters.index("z")
 
 
 def open_overlay(path: Path, image: Image, role: str, flat: bool = False) -> Source:
@@ -35,7 +29,7 @@ def open_overlay(path: Path, image: Image, role: str, flat: bool = False) -> Sou
     if len(source.shape) == len(image.shape) and not source.alpha and not set(source.axes) <= set("ZYX"):
         stack = "S" not in source.axes or source.shape == image.shape
         source = replace(source, axes="ZYX"[-len(image.shape) :]) if stack else source
-    shape, axes = image.shape, spatial_axes(image)
+    shape, axes = image.shape, image.axis_letters.upper()
     if flat and len(shape) == 3 and len(spatial_shape(source)) == 2:
         across = slice_axis(image)
         shape, axes = shape[:across] + shape[across + 1 :], axes.replace("Z", "")

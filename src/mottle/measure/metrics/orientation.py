@@ -47,9 +47,9 @@ def tensors(grid: Grid) -> np.ndarray:
 
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
-    for axis in range(subject.ndim):
+    for axis, letter in enumerate(subject.letters[-subject.ndim :]):
         row = part(ORIENTATION.of(subject), np.s_[:, axis])
-        yield Quantity(f"orientation_{axis}", f"Orientation tensor, row {axis}", row, 0, "axis")
+        yield Quantity(f"orientation_{axis}", f"Orientation tensor, row {letter}", row, 0, "axis")
 
 
 ORIENTATION = Measurement("orientation", orientation, _quantities, costly=True, method=_METHOD)

@@ -17,6 +17,7 @@ from mottle.measure.regions.table import particle_map, particle_table
 from mottle.measure.subject import Subject
 
 _SENSITIVITY = 0.45  # the relative sd that a phase's ambiguity brings: small and thin particles come out rounder
+_METHOD = "Aspect ratios are those of the ellipse or ellipsoid that has a particle's second moments."
 
 
 def aspect_ratio(ensemble: Ensemble) -> Estimate:
@@ -43,5 +44,5 @@ def _quantities(subject: Subject) -> Iterator[Quantity]:
 
 
 PARTICLE_SHAPES = Measurement(
-    "particle_shapes", aspect_ratio, _quantities, costly=True, table=particle_table, map=particle_map
+    "particle_shapes", aspect_ratio, _quantities, costly=True, table=particle_table, map=particle_map, method=_METHOD
 )

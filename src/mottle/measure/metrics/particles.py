@@ -183,8 +183,10 @@ def _sizes(found: Particles) -> Iterator[Quantity]:
     whole = np.array([len(sizes) for sizes in found.diameters])
     alike = [(sizes, np.ones(len(sizes))) for sizes in found.diameters]
     yield Quantity("particle_count", "Particles or pores", found.count, main=True, pooling="sum")
-    yield Quantity("mean_diameter", "Mean diameter", found.mean_diameter, 1, weights=whole)
-    yield Quantity("median_diameter", "Median diameter", found.median_diameter, 1, weights=whole, samples=alike)
+    yield Quantity("mean_diameter", "Mean diameter of those not cut", found.mean_diameter, 1, weights=whole)
+    yield Quantity(
+        "median_diameter", "Median diameter of those not cut", found.median_diameter, 1, weights=whole, samples=alike
+    )
     yield from found.by_number.quantities("diameter", "Diameter", " by number", main=True)
     yield from found.by_volume.quantities("volume_diameter", "Diameter", " by volume")
 

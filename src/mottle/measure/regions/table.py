@@ -54,16 +54,17 @@ def _table(subject: Subject, regions: Regions, pieces: Pieces) -> Arrays:
         np.add.at(parts, rows, 1)
     variances, axes = np.linalg.eigh(products - positions[:, None] * positions[..., None])
     lengths = 2 * np.sqrt((ndim + 2) * variances.T)  # of the ellipse or ellipsoid with these moments
-    major = axes[..., -1] * np.where(axes[:, -1:, -1] < 0, -1, 1)
+    major = axes[:, subject.xyz, -1]
+    major *= np.where(major[:, :1] < 0, -1, 1)
     least, most = _feret_diameters(pieces(), parts, axes, spacing)
     size, boundary = regions.size * np.prod(spacing), boundaries(projected, spacing)
     # The boundary of the circle or sphere of equal size, over the particle's.
     roundness = np.minimum(np.pi * regions.diameter ** (ndim - 1) / boundary, 1)
-    tilt = np.degrees(np.arctan2(-major[:, 0], major[:, -1]))
+    tilt = np.degrees(np.arctan2(-major[:, 1], major[:, 0]))
     return {
         "number": np.arange(1, count + 1),
         "label": np.array(subject.values)[regions.row],
-        **dict(zip("xyz", positions.T[::-1], strict=False)),
+        **dict(zip("xyz", positions.T[subject.xyz], strict=False)),
         "area" if flat else "volume": size,
         "diameter": regions.diameter,
         "feret_max": most,
@@ -72,7 +73,7 @@ def _table(subject: Subject, regions: Regions, pieces: Pieces) -> Arrays:
         **({} if flat else {"middle_axis": lengths[1]}),
         "minor_axis": lengths[0],
         "aspect_ratio": lengths[-1] / lengths[0],
-        **({"orientation": tilt} if flat else {f"orientation_{x}": major[:, -n] for n, x in enumerate("xyz", 1)}),
+        **({"orientation": tilt} if flat else {f"orientation_{x}": major[:, n] for n, x in enumerate("xyz")}),
         "perimeter" if flat else "surface_area": boundary,
         "circularity" if flat else "sphericity": roundness ** (2 if flat else 1),
         "nearest_neighbour": _nearest(positions, regions.row),

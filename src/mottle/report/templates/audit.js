@@ -39,6 +39,7 @@ async function show(next) {
   state = next;
   draw();
   for (const name of ["place", "outlook", "answered"]) find("#" + name).textContent = state[name];
+  document.querySelectorAll(".grey").forEach((swatch, index) => (swatch.style.background = state.greys[index]));
   document.querySelectorAll(".estimate").forEach((row, index) => {
     const [, low, high] = state.limits[index];
     row.querySelector("output").textContent = state.fractions[index];
