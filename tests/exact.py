@@ -1,6 +1,6 @@
 """Slow, plain twins of the engine: full enumeration, and a sweep written site by site."""
 
-from itertools import product
+from itertools import cycle, product
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from mottle.core.lattice import pair_slices
 from mottle.engine import Plan, Workers, run
 from mottle.engine.chain import Piece
+from mottle.engine.counts import Visits
 
 WORD = 2**32 - 1
 
@@ -33,10 +34,11 @@ def marginals(states, log_weights, phases):
     return np.array([np.tensordot(chances / chances.sum(), states == k, 1) for k in range(phases)])
 
 
-def batches_of_probabilities(chain, batches=30, draws=1000):
+def batches_of_probabilities(chain, batches=30, draws=1000, counter=Visits):
     """Marginals from consecutive runs, which are as good as independent on a tiny lattice."""
     unjudged = SimpleNamespace(converged=True)
-    return [run([chain], Plan(0, draws), Workers(), judge=lambda _: unjudged).probabilities[0] for _ in range(batches)]
+    plan = Plan(0, draws, counter=counter)
+    return [run([chain], plan, Workers(), judge=lambda _: unjudged).probabilities[0] for _ in range(batches)]
 
 
 def couple(chain, stencil, gradients):
@@ -67,26 +69,55 @@ def uniform(address, step, key):
     return (bits >> 8 | 1) / 2**24
 
 
-def visits(target):
-    """(address, pixel) for each site of a one-image target, in the order of a sweep."""
+def xoshiro(a, b, c, d):
+    """xoshiro128+, as its authors wrote it."""
+    while True:
+        yield (a + d) & WORD
+        shifted = (b << 9) & WORD
+        c ^= a
+        d ^= b
+        b ^= c
+        a ^= d
+        c ^= shifted
+        d = (d << 11 | d >> 21) & WORD
+
+
+def band_uniforms(band, step, key):
+    lanes = [xoshiro(*philox((band * 16 + lane, 0, step, 0), (key & WORD, key >> 32))) for lane in range(16)]
+    return ((next(lane) >> 8 | 1) / 2**24 for lane in cycle(lanes))
+
+
+def visits(target, step, key):
+    """(pixel, uniform) for each free site of a one-image target, in the order of a sweep."""
     layout, run = target.layout, target.sites.run
     pixels = layout.pack([np.arange(target.masks[0].size).reshape(layout.shapes[0])], np.int64, -1)
-    for _, start, end in [*layout.bands[::2], *layout.bands[1::2]]:
+    inside, bands = layout.pack(target.masks, bool), list(enumerate(layout.bands))
+    for band, (_, start, end) in bands[::2] + bands[1::2]:
+        uniforms = band_uniforms(band, step, key)
         for first, colour in product(range(start, end, run), range(layout.colours)):
-            for address in range(colour * layout.slots + first, colour * layout.slots + min(first + run, end)):
-                if target.sites.free[address]:
-                    yield address, np.unravel_index(pixels[address], layout.shapes[0])
+            for vector in colour * layout.slots + np.arange(first, min(first + run, end)).reshape(-1, 64):
+                for address, uniform in zip(vector, uniforms, strict=False) if inside[vector].any() else ():
+                    if target.sites.free[address]:
+                        yield np.unravel_index(pixels[address], layout.shapes[0]), uniform
+
+
+def rounded(weights, shells):
+    """The weights as whole numbers of votes."""
+    greatest, total = np.abs(weights).max(), np.abs(weights) @ [2 * len(shell) for shell in shells]
+    vote = greatest / np.floor(32_000 * greatest / total)
+    return np.round(weights / vote) * vote
 
 
 def plain_sweep(chain, log_likelihoods):
     """What `chain`'s next sweep should give. `log_likelihoods(labels, pixel)` has an entry for each phase."""
     labels, (weights, bias, _, _) = chain.labels[0], chain.parameters
-    for address, pixel in visits(chain.target):
+    weights = rounded(weights, chain.target.layout.shells)
+    for pixel, uniform in visits(chain.target, chain.steps, int(chain.state.key)):
         scores = bias[0] + log_likelihoods(labels, pixel)
         for shell, weight in zip(chain.target.layout.shells, weights, strict=True):
             for other in np.concatenate([np.add(pixel, shell), np.subtract(pixel, shell)]):
                 if (other >= 0).all() and (other < labels.shape).all() and labels[*other] < len(scores):
                     scores[labels[*other]] += weight
         cumulative = np.cumsum(np.exp(scores - scores.max()))
-        labels[pixel] = np.sum(uniform(address, chain.steps, int(chain.state.key)) * cumulative[-1] > cumulative)
+        labels[pixel] = np.sum(uniform * cumulative[-1] > cumulative)
     return labels

@@ -7,6 +7,7 @@ from scipy import signal, stats
 
 from mottle.core.lattice import neighbour_shells
 from mottle.engine import Chain, Target, parameters_of, priors_of
+from mottle.engine.counts import Conditionals, Visits
 
 LIMIT = 5  # standard errors
 
@@ -32,7 +33,8 @@ def apply(stencil, image):
     ("shape", "phases", "channels", "reach"),
     [((3, 3), 3, 1, 1), ((3, 4), 2, 1, 10), ((2, 2, 2), 4, 2, 3), ((1, 4), 9, 1, 4)],
 )
-def test_independent_pixels_match_enumeration(shape, phases, channels, reach):
+@pytest.mark.parametrize("counter", [Visits, Conditionals])
+def test_independent_pixels_match_enumeration(shape, phases, channels, reach, counter):
     rng = np.random.default_rng(phases)
     mask, shells = random_mask(shape, rng), neighbour_shells(len(shape), reach)
     weights = np.append(0.8, rng.uniform(-0.4, 0.4, len(shells) - 1))
@@ -44,9 +46,8 @@ def test_independent_pixels_match_enumeration(shape, phases, channels, reach):
     evidence = unary[states[:, mask], np.arange(mask.sum())].sum(1)
 
     target = Target([mask], shells, data=[data], field=[field])
-    found = exact.batches_of_probabilities(
-        Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels, variances, bias), rng)
-    )
+    chain = Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels, variances, bias), rng)
+    found = exact.batches_of_probabilities(chain, counter=counter)
 
     def error(weights):
         return exact.worst_z_score(
@@ -57,7 +58,8 @@ def test_independent_pixels_match_enumeration(shape, phases, channels, reach):
 
 
 @pytest.mark.parametrize(("shape", "phases", "reach"), [((3, 3), 3, 5), ((2, 2, 3), 2, 3)])
-def test_coupled_pixels_match_enumeration(shape, phases, reach):
+@pytest.mark.parametrize("counter", [Visits, Conditionals])
+def test_coupled_pixels_match_enumeration(shape, phases, reach, counter):
     rng = np.random.default_rng(phases)
     mask, shells = random_mask(shape, rng), neighbour_shells(len(shape), reach)
     weights, levels = rng.uniform(-0.2, 0.6, len(shells)), np.arange(phases)[:, None]
@@ -70,7 +72,7 @@ def test_coupled_pixels_match_enumeration(shape, phases, reach):
     target = Target([mask], shells, support=stencil != 0)
     chain = Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, levels), rng)
     exact.couple(chain, stencil, [linear[None]])
-    found = exact.batches_of_probabilities(chain)
+    found = exact.batches_of_probabilities(chain, counter=counter)
 
     def error(matrix):
         evidence = images @ linear[mask] - np.sum(images @ matrix * images, 1) / 2

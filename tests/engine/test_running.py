@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mottle.core.lattice import nearest_neighbours, neighbour_shells
 from mottle.engine import Chain, Plan, Target, Workers, parameters_of, priors_of, run
 from mottle.engine.convergence import convergence_notices, diagnose
+from mottle.engine.counts import Conditionals, Visits
 from mottle.engine.layout import Layout
 from mottle.kernels.records import OUTSIDE
 
@@ -34,7 +35,8 @@ def test_threads_do_not_change_a_bit(count, coupled):
     summaries = []
     for threads in 1, 2, 5:
         with Workers(threads) as workers:
-            summaries.append(run(chains_on([(900, 800), (31, 17)], count, coupled), Plan(2, 8), workers))
+            plan = Plan(2, 8, counter=Conditionals if coupled else Visits)
+            summaries.append(run(chains_on([(900, 800), (31, 17)], count, coupled), plan, workers))
     for other in summaries[1:]:
         for found, expected in zip(
             other.trace + tuple(other.probabilities),
@@ -44,11 +46,24 @@ def test_threads_do_not_change_a_bit(count, coupled):
             np.testing.assert_array_equal(found, expected)
 
 
-def test_no_counter_wraps():
+@pytest.mark.parametrize("counter", [Visits, Conditionals])
+def test_no_counter_wraps(counter):
     chains = chains_on([(4, 4)], 1)
     chains[0].parameters.bias[0, 1] = 50
-    summary = run(chains, Plan(0, 70_000), Workers())
+    summary = run(chains, Plan(0, 70_000, counter=counter), Workers())
     np.testing.assert_array_equal(summary.probabilities[0][1], 1)
+
+
+def test_conditionals_keep_small_chances_and_respect_what_is_fixed_or_forbidden():
+    rng = np.random.default_rng(0)
+    mask, free, start = rng.random((200, 200)) < 0.9, rng.random((200, 200)) < 0.9, rng.integers(4, size=(200, 200))
+    field = np.broadcast_to(np.array([-np.inf, -8, 0, -np.inf])[:, None, None], (4, 200, 200))
+    target = Target([mask], nearest_neighbours(2), field=[field], free=[free])
+    chain = Chain(target, [start], parameters_of(1, 0, np.zeros((4, 0))), rng)
+    (found,) = run([chain], Plan(0, 10, counter=Conditionals), Workers()).probabilities
+    np.testing.assert_allclose(found.sum(0), mask, atol=1e-6)
+    np.testing.assert_allclose(found[:, mask & free].mean(1, float), [0, 3.35e-4, 1 - 3.35e-4, 0], rtol=0.03)
+    np.testing.assert_array_equal(found[:, mask & ~free], np.eye(4)[:, start[mask & ~free]])
 
 
 def test_memory_does_not_grow_with_the_draws():

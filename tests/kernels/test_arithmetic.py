@@ -1,3 +1,5 @@
+from itertools import islice
+
 import exact
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from mottle.kernels.compiling import kernel
 from mottle.kernels.philox import philox, uniforms
 from mottle.kernels.simd import LANES, load, store
 from mottle.kernels.sweep import exp2
+from mottle.kernels.xoshiro import next_words, seed_stream
 
 # From the known-answer file of Random123: counter, key, output.
 KNOWN_ANSWERS = [
@@ -32,6 +35,13 @@ def fill_with_uniforms(out, step, key):
 
 
 @kernel
+def fill_from_stream(out, stream, band, step, key):
+    seed_stream(stream, band, step, key)
+    for at in range(0, out.size, LANES // 2):
+        store(out, at, next_words(stream))
+
+
+@kernel
 def raise_two(values):
     for at in range(0, values.size, LANES):
         store(values, at, exp2(load(values, at)))
@@ -47,6 +57,14 @@ def test_vectors_of_uniforms_match_the_plain_generator():
     found, key = np.empty(1 << 16, np.float32), 0xDEADBEEF12345678
     fill_with_uniforms(found, 7, np.uint64(key))
     assert found[:200].tolist() == [exact.uniform(site, 7, key) for site in range(200)]
+    assert stats.kstest(found, "uniform").pvalue > 0.01
+
+
+def test_a_stream_matches_the_plain_generator():
+    found, key = np.empty(1 << 16, np.uint32), 0xDEADBEEF12345678
+    fill_from_stream(found, np.empty(LANES, np.uint32), 3, 7, np.uint64(key))
+    found = (found >> 8 | 1) / 2**24
+    assert found[:500].tolist() == list(islice(exact.band_uniforms(3, 7, key), 500))
     assert stats.kstest(found, "uniform").pvalue > 0.01
 
 

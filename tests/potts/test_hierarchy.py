@@ -61,9 +61,7 @@ def geweke_score(forward, expected, spoil, steps):
         state = chain.labels, observed.grey(levels), variances * observed.scale**2
         seen.append(statistics(chain.parameters.weights[0], *state))
         pixels = [observed.standard(image) for image in forward.images(*state)]
-        for image, own in enumerate(pixels):
-            everywhere = np.indices(own.shape).reshape(own.ndim, -1)
-            chain.replace_values(chain.target.layout.addresses(image, everywhere), own.ravel())
+        chain.evidence.data[0] = chain.target.layout.pack(pixels, np.float32)
         if step % 4 == 0:
             move_clusters(chain, pixels)
         chain.advance(1)

@@ -49,7 +49,8 @@ class Chain:
         phases, channels = parameters.levels.shape
         self.state = State(
             labels=aligned((target.layout.size,), np.uint8),
-            counts=aligned((phases, target.layout.size), np.uint8),
+            chances=aligned((0, target.layout.size), np.uint16),
+            counts=aligned((0, target.layout.size), np.uint8),
             moments=np.zeros((len(target.layout.bands), phases, 1 + 2 * channels)),
             key=rng.integers(2**64, dtype=np.uint64),
         )
@@ -70,18 +71,12 @@ class Chain:
     def cost(self) -> int:
         """The work of one sweep, in the units of `WORK_PER_CALL`."""
         per_phase = 1 + self.target.sites.shifts.shape[2] // 16 + self.parameters.levels.shape[1] // 4
-        return self.state.counts.size * (per_phase + len(self.evidence.stencil) // 8)
+        return len(self.parameters.levels) * self.state.labels.size * (per_phase + len(self.evidence.stencil) // 8)
 
     @property
     def worth_sharing(self) -> bool:
         """Whether threads would speed up a sweep."""
         return self.cost > _LEAST_SHARED_WORK
-
-    def replace_values(self, addresses: np.ndarray, values: np.ndarray) -> None:
-        """Change the first channel's data, for this chain alone, at some of `Layout.addresses`."""
-        if self.evidence.data is self.target.evidence.data:
-            self._own_data()[:] = self.target.evidence.data
-        self.evidence.data[0, addresses] = values
 
     def couple(self, stencil: np.ndarray, pieces: Iterable[Piece]) -> None:
         """Use the log likelihood b·m - m·Am/2 of the image of levels m, in each channel.
@@ -94,17 +89,14 @@ class Chain:
         others[centre] = 0
         shifts, rows = layout.stencil_rows(others)
         self.evidence = self.evidence._replace(stencil_shifts=shifts, stencil=rows)
-        data = self._own_data() if self.evidence.data is self.target.evidence.data else self.evidence.data
+        if self.evidence.data is self.target.evidence.data:
+            shape = self.parameters.levels.shape[1], layout.size
+            self.evidence = self.evidence._replace(data=aligned(shape, np.float32))
         # Given the other labels, a site acts as if it had one pixel of this value, with variance 1 / A[s, s].
         self.parameters.variances[:] = variance = float(1 / stencil[centre])
         for image, window, levels, gradient in pieces:
-            for line, values in zip(data, levels + variance * gradient, strict=True):
+            for line, values in zip(self.evidence.data, levels + variance * gradient, strict=True):
                 layout.window(line, image)[window] = values
-
-    def _own_data(self) -> np.ndarray:
-        data = aligned((self.parameters.levels.shape[1], self.target.layout.size), np.float32)
-        self.evidence = self.evidence._replace(data=data)
-        return data
 
     def advance(self, iterations: int, workers: Workers | None = None) -> Trace:
         """Sweep the labels and draw the parameters, `iterations` times. Threads do not change the outcome."""
@@ -133,9 +125,19 @@ class Chain:
 
     def _scratch(self) -> tuple[Workspace, np.ndarray]:
         phases, channels = self.parameters.levels.shape
-        lanes = aligned((channels + phases, LANES), np.float32)
-        copies = (np.empty(array.shape, np.float32) for array in self.parameters)
-        work = Workspace(*copies, lanes[:channels], lanes[channels:], np.empty(LANES, np.uint8))  # type: ignore[call-arg]
+        lanes = aligned((channels + 2 * phases + 2, LANES), np.float32)
+        work = Workspace(
+            vote=np.empty(1, np.float32),
+            votes_by_shell=np.empty(self.parameters.weights.shape, np.int16),
+            constants=np.empty(self.parameters.bias.shape, np.float32),
+            levels=np.empty((phases, channels), np.float32),
+            curvatures=np.empty((phases, channels), np.float32),
+            stream=lanes[0].view(np.uint32),
+            before=lanes[1].view(np.uint8),
+            values=lanes[2 : 2 + channels],
+            scores=lanes[2 + channels : -phases],
+            votes=lanes[-phases:].view(np.int16),
+        )
         return work, np.empty(self.state.moments.shape[1:])
 
     def _trace(self, rows: int) -> Trace:

@@ -126,11 +126,6 @@ class Layout:
                 array[index] = self.window(line, image)
         return arrays
 
-    def addresses(self, image: int, pixels: Sequence[np.ndarray]) -> np.ndarray:
-        """Where these pixels, an index array an axis, lie in an array stored by colour."""
-        slot, colour = np.divmod(self._starts[image] + self._strides[image] @ np.array(pixels), self.colours)
-        return colour * self.slots + slot
-
     def window(self, line: np.ndarray, image: int) -> np.ndarray:
         """A view of one image in an array in flat order."""
         strides = (self._strides[image] * line.itemsize).tolist()

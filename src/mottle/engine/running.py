@@ -10,7 +10,8 @@ from mottle.core.progress import Progress, silent
 from mottle.core.records import Convergence
 from mottle.engine.chain import WORK_PER_CALL, Chain
 from mottle.engine.convergence import diagnose
-from mottle.engine.summary import COUNT_LIMIT, Summary, flush, fractions_of
+from mottle.engine.counts import COUNT_LIMIT, Conditionals, Visits
+from mottle.engine.summary import Summary, fractions_of
 from mottle.engine.workers import Workers
 from mottle.kernels.records import Trace
 
@@ -23,7 +24,8 @@ class Plan:
 
     After `draws` iterations, and each time their number has grown by half, the run stops if it has
     converged. It stops at `max_draws` regardless. `move` is called on each chain every `move_every`
-    iterations, for updates outside the compiled loop. `kept` label images are kept.
+    iterations, for updates outside the compiled loop. `kept` label images are kept, and the `counter`
+    gives the probabilities.
     """
 
     warmup: int
@@ -32,6 +34,7 @@ class Plan:
     move: Callable[[Chain], None] | None = None
     move_every: int = 1
     kept: int = 8
+    counter: type[Visits | Conditionals] = Visits
 
 
 def judge_fractions(
@@ -60,9 +63,7 @@ def run(
     cap = max(plan.draws, plan.max_draws)
     for done, _ in _batches(chains, plan, workers, plan.warmup):
         progress("Warming up", _share_done(plan, done))
-    totals = None
-    for chain in chains:
-        chain.state.counts.fill(0)
+    counter = plan.counter(chains, cap * len(chains))
     kept: deque[np.ndarray] = deque(maxlen=plan.kept)
     pieces: list[Trace] = []
     drawn = unflushed = 0
@@ -71,7 +72,8 @@ def run(
             pieces.append(piece)
             unflushed += piece.beta.shape[1]
             if unflushed + _batch_length(chains) > COUNT_LIMIT:
-                totals, unflushed = flush(chains, totals, cap * len(chains)), 0
+                counter.flush()
+                unflushed = 0
             progress("Sampling", _share_done(plan, plan.warmup + drawn + done))
         drawn = stop
         kept.extend(chain.state.labels.copy() for chain in chains)
@@ -79,7 +81,8 @@ def run(
             pieces = [Trace._make(np.concatenate(column, axis=1) for column in zip(*pieces, strict=True))]
             if (convergence := judge(pieces[0])).converged:
                 break
-    return Summary(layout, flush(chains, totals, cap * len(chains)), list(kept), pieces[0], convergence)
+    counter.close()
+    return Summary(layout, counter, list(kept), pieces[0], convergence)
 
 
 def _share_done(plan: Plan, iterations: int) -> float:

@@ -1,16 +1,13 @@
 """What is kept of a run."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from mottle.core.records import Convergence
-from mottle.engine.chain import Chain
+from mottle.engine.counts import Conditionals, Visits
 from mottle.engine.layout import Layout
 from mottle.kernels.records import Trace
-
-COUNT_LIMIT = 255  # a chain counts visits in bytes
 
 
 def fractions_of(trace: Trace) -> np.ndarray:
@@ -18,30 +15,20 @@ def fractions_of(trace: Trace) -> np.ndarray:
     return trace.sizes / trace.sizes.sum(-1, keepdims=True)
 
 
-def flush(chains: Sequence[Chain], totals: np.ndarray | None, most: int) -> np.ndarray:
-    """Move the chains' counts into `totals`, which is made on first use, just wide enough for `most` visits."""
-    if totals is None:
-        totals = np.zeros(chains[0].state.counts.shape, np.min_scalar_type(most))
-    for chain in chains:
-        totals += chain.state.counts
-        chain.state.counts.fill(0)
-    return totals
-
-
 class Summary:
     """The lists have an entry for each image. They are unpacked on first use, when the chains' memory may be free."""
 
     def __init__(
-        self, layout: Layout, totals: np.ndarray, kept: list[np.ndarray], trace: Trace, convergence: Convergence
+        self, layout: Layout, counter: Visits | Conditionals, kept: list[np.ndarray], trace: Trace, convergence: Convergence
     ) -> None:
-        self._layout, self._totals, self._kept = layout, totals, kept
+        self._layout, self._counter, self._kept = layout, counter, kept
         self.trace, self.convergence = trace, convergence  # each column of the trace is (chain, draw, ...)
 
     @cached_property
     def probabilities(self) -> list[np.ndarray]:
         """float32 (K, *shape); 0 outside the mask."""
-        found = self._layout.unpack(self._totals, np.float32)
-        del self._totals
+        found = self._counter.sums()
+        del self._counter
         for array in found:
             array /= self.trace.beta.size
         return found

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mottle.engine import Chain, Target, Workers, parameters_of
+from mottle.engine.counts import Visits
 from mottle.evidence.protocol import Observation
 
 Labels = Sequence[np.ndarray]
@@ -64,6 +65,7 @@ class Posterior:
 
     def visit(self, chain: Chain, sweeps: int, workers: Workers | None = None) -> list[np.ndarray]:
         """How often each pixel takes each class, (class, *shape), in up to 255 more sweeps."""
-        chain.state.counts.fill(0)
+        visits = Visits([chain], sweeps)
         chain.advance(sweeps, workers)
-        return self.target.layout.unpack(chain.state.counts)
+        visits.close()
+        return visits.sums()

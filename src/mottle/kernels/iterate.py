@@ -7,7 +7,7 @@ import numpy as np
 from mottle.kernels.compiling import helper, kernel
 from mottle.kernels.parameters import draw_grey_levels, draw_smoothness
 from mottle.kernels.records import FIXED, Likelihood, Parameters, Priors, Sites, State, Trace
-from mottle.kernels.sweep import LOG2_E, Workspace, sweep_band
+from mottle.kernels.sweep import LOG2_E, MOST_VOTES, Workspace, sweep_band
 from mottle.kernels.tally import agreeing_pairs, tally_band
 
 
@@ -30,7 +30,7 @@ def iterate(
     for sd in priors.level_sd.flat:
         moments |= sd > 0
     for step in range(steps[0], steps[1]):
-        _prepare(parameters, work)
+        _prepare(sites, parameters, work)
         for band in bands:
             sweep_band(sites, evidence, state, work, band, step)
             tally_band(sites, evidence, state, work.levels, band, moments)
@@ -45,9 +45,17 @@ def iterate(
 
 
 @helper
-def _prepare(parameters: Parameters, work: Workspace) -> None:
-    for shell in range(work.weights.size):
-        work.weights[shell] = LOG2_E * parameters.weights[shell]
+def _prepare(sites: Sites, parameters: Parameters, work: Workspace) -> None:
+    # The greatest weight is a whole number of votes, so that the weight of a lone shell is not rounded.
+    greatest = total = 1e-30
+    for shell in range(work.votes_by_shell.size):
+        neighbours = sites.shell_ends[shell] - (sites.shell_ends[shell - 1] if shell else 0)
+        greatest = max(greatest, abs(parameters.weights[shell]))
+        total += neighbours * abs(parameters.weights[shell])
+    vote = greatest / math.floor(MOST_VOTES * greatest / total)
+    work.vote[0] = LOG2_E * vote
+    for shell in range(work.votes_by_shell.size):
+        work.votes_by_shell[shell] = math.floor(parameters.weights[shell] / vote + 0.5)
     for phase in range(work.levels.shape[0]):
         normaliser = 0.0
         for channel in range(work.levels.shape[1]):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 OUTSIDE = 255
-STENCIL_ROW = 16
+STENCIL_ROW = 8
+WHOLE = 256  # a chance of 1, in `State.chances`
 FIXED, POOLED, BY_PHASE = range(3)
 
 
@@ -59,7 +60,10 @@ class State(NamedTuple):
     """The labels of a chain, and what the sweeps count."""
 
     labels: np.ndarray  # uint8 (N,): phases from 0, or OUTSIDE
-    counts: np.ndarray  # uint8 (K, N): visits to each phase since the last flush
+    # uint16 (K - 1, N), or no rows: the sum over sweeps of each site's conditional chance to be in this phase or an
+    # earlier one. It means nothing at a site that is not free.
+    chances: np.ndarray
+    counts: np.ndarray  # uint8 (K, N), or no rows: visits to each phase
     moments: np.ndarray  # float64 (band, K, 1 + 2 C): sites, then sum and squared sum of residuals by channel
     key: np.uint64
 

@@ -77,6 +77,7 @@ for _name in "add", "sub", "mul":
     _define((getattr(operator, _name), getattr(operator, "i" + _name)), _arithmetic(_name))
 for _name, _instruction in ("and_", "and_"), ("or_", "or_"), ("xor", "xor"), ("lshift", "shl"), ("rshift", "lshr"):
     _define((getattr(operator, _name),), _bitwise(_instruction))
+_define((operator.truediv,), _arithmetic("div"))
 for _name, _sign in ("eq", "=="), ("ne", "!="), ("gt", ">"):
     _define((getattr(operator, _name),), _comparison(_sign), compares=True)
 
@@ -115,11 +116,38 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
 
 
-@intrinsic
-def repeat(_: Any, value: Any) -> Any:
-    """A full vector of one value."""
-    vector = Vector(value, LANES)
-    return vector(value), lambda context, builder, _, arguments: _spread(context, builder, arguments[0], value, vector)
+def repeater(lanes: int) -> Any:
+    """The function that makes a vector of `lanes` copies of a value."""
+
+    @intrinsic
+    def repeat(_: Any, value: Any) -> Any:
+        vector = Vector(value, lanes)
+        return vector(value), lambda context, builder, _, given: _spread(context, builder, given[0], value, vector)
+
+    return repeat
+
+
+repeat = repeater(LANES)
+
+
+def gatherer(lanes: int) -> Any:
+    """The function (array, index, step) that reads `lanes` entries, `step` apart."""
+
+    @intrinsic
+    def gather(_: Any, array: Any, index: Any, step: Any) -> Any:
+        vector = Vector(array.dtype, lanes)
+
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            address = _address(context, builder, array, *arguments[:2])
+            found = ir.Constant(context.get_value_type(vector), ir.Undefined)
+            for lane in range(lanes):
+                found = builder.insert_element(found, builder.load(address), ir.IntType(32)(lane))
+                address = builder.gep(address, [arguments[2]])
+            return found
+
+        return vector(array, types.intp, types.intp), emit
+
+    return gather
 
 
 @intrinsic
@@ -148,14 +176,17 @@ def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """Booleans or unsigned integers below 2**31 as floats, or as unsigned integers of another width."""
+    """Booleans or integers below 2**31 as floats or as integers of another width; floats, cut down to integers."""
     result = Vector(dtype.instance_type, vector.lanes)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         value, target = arguments[0], context.get_value_type(result)
+        if isinstance(vector.dtype, types.Float):
+            return builder.fptosi(value, target)
+        widen = builder.sext if getattr(vector.dtype, "signed", False) else builder.zext
         if isinstance(result.dtype, types.Float):
-            return builder.sitofp(builder.zext(value, ir.VectorType(ir.IntType(32), vector.lanes)), target)
-        return (builder.zext if value.type.element.width < target.element.width else builder.trunc)(value, target)
+            return builder.sitofp(widen(value, ir.VectorType(ir.IntType(32), vector.lanes)), target)
+        return (widen if value.type.element.width < target.element.width else builder.trunc)(value, target)
 
     return result(vector, dtype), emit
 

@@ -5,25 +5,43 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mottle.kernels.compiling import helper
-from mottle.kernels.philox import uniforms
-from mottle.kernels.records import STENCIL_ROW, Likelihood, Sites, State
-from mottle.kernels.simd import LANES, bits, convert, load, loader, lowest_bit, repeat, store, view, where
+from mottle.kernels.records import OUTSIDE, STENCIL_ROW, WHOLE, Likelihood, Sites, State
+from mottle.kernels.simd import (
+    LANES,
+    bits,
+    convert,
+    gatherer,
+    load,
+    loader,
+    lowest_bit,
+    repeat,
+    repeater,
+    store,
+    view,
+    where,
+)
+from mottle.kernels.xoshiro import next_words, seed_stream
 
 LOG2_E = float(np.log2(np.e))
+MOST_VOTES = 32_000  # the range of int16, less room for rounding each neighbour's votes up
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves its nearest integer in the low bits
-_load_row = loader(STENCIL_ROW)
+_HALF = LANES // 2  # of floats, a whole vector would not fit the sixteen registers of AVX2
+_load_row, _load_half, _repeat_half, _gather_half = loader(STENCIL_ROW), loader(_HALF), repeater(_HALF), gatherer(_HALF)
 
 
 class Workspace(NamedTuple):
-    """The parameters as the sweep wants them, and room for one vector of sites. All float32 but `before`."""
+    """The parameters as the sweep wants them, and room for one vector of sites. Unmarked arrays are float32."""
 
-    weights: np.ndarray  # (shell,)
+    vote: np.ndarray  # (1,): the log weight of one vote
+    votes_by_shell: np.ndarray  # int16 (shell,): what a neighbour casts for its own phase
     constants: np.ndarray  # (image, K)
     levels: np.ndarray  # (K, C)
     curvatures: np.ndarray  # (K, C)
+    stream: np.ndarray  # uint32 (LANES,)
+    before: np.ndarray  # uint8, at least (LANES,)
     values: np.ndarray  # (C, LANES)
     scores: np.ndarray  # (K, LANES)
-    before: np.ndarray  # uint8 (LANES,)
+    votes: np.ndarray  # int16, at least (K, LANES): over those for the first phase, whose row stays 0
 
 
 @helper
@@ -42,89 +60,108 @@ def exp2(x: Any) -> Any:
 
 
 @helper
-def _score_phases(sites: Sites, evidence: Likelihood, labels: Any, work: Workspace, place: Any) -> Any:
-    """Fill `work.scores` with each phase's log weight, and return the greatest."""
+def _count_votes(sites: Sites, labels: np.ndarray, work: Workspace, place: Any) -> None:
     image, colour, at = place
-    best = repeat(np.float32(-np.inf))
-    for phase in range(work.scores.shape[0]):
-        score = repeat(work.constants[image, phase])
-        n = 0
+    shifts = sites.shifts[image, colour]
+    for phase in range(1, work.scores.shape[0]):
+        votes, n = repeat(np.int16(0)), np.uint64(0)
         for shell in range(sites.shell_ends.size):
-            agreeing = repeat(np.uint8(0))
-            while n < sites.shell_ends[shell]:
+            lead = repeat(np.int8(0))
+            while True:
                 for side in range(2):
-                    neighbours = load(labels, at + sites.shifts[image, colour, np.uint64(n + side)])
-                    agreeing = where(neighbours == phase, agreeing + 1, agreeing)
-                n += 2
-            score += convert(agreeing, np.float32) * work.weights[shell]
-        for channel in range(work.values.shape[0]):
-            residual = load(work.values, channel * LANES) - work.levels[phase, channel]
-            score += residual * residual * work.curvatures[phase, channel]
-        if evidence.field.shape[0]:
-            score += load(evidence.field, phase * labels.size + at) * LOG2_E
-        store(work.scores, phase * LANES, score)
-        best = maximum(score, best)
-    return best
+                    neighbours = load(labels, at + shifts[n + np.uint64(side)])
+                    lead = where(neighbours == phase, lead + 1, lead)
+                    lead = where(neighbours == 0, lead - 1, lead)
+                n += np.uint64(2)
+                if n >= np.uint64(sites.shell_ends[shell]):
+                    break
+            votes += convert(lead, np.int16) * work.votes_by_shell[shell]
+        store(work.votes, phase * LANES, votes)
 
 
 @helper
-def _draw_phases(scores: Any, best: Any, uniform: Any) -> Any:
-    running = repeat(np.float32(0))
+def _weigh_phases(evidence: Likelihood, work: Workspace, image: int, at: int, half: int) -> Any:
+    """Fill `work.scores` with the running sum of the phases' weights, and return their total."""
+    best, scores = _repeat_half(np.float32(-np.inf)), work.scores
     for phase in range(scores.shape[0]):
-        running += exp2(load(scores, phase * LANES) - best)
-        store(scores, phase * LANES, running)
-    target = uniform * running
-    drawn = repeat(np.uint8(0))
-    for phase in range(scores.shape[0] - 1):
-        drawn = where(target > load(scores, phase * LANES), drawn + 1, drawn)
-    return drawn
+        votes = convert(_load_half(work.votes, phase * LANES + half), np.float32)
+        score = votes * work.vote[0] + work.constants[image, phase]
+        for channel in range(work.values.shape[0]):
+            residual = _load_half(work.values, channel * LANES + half) - work.levels[phase, channel]
+            score += residual * residual * work.curvatures[phase, channel]
+        if evidence.field.shape[0]:
+            score += _load_half(evidence.field, phase * evidence.field.shape[1] + at + half) * LOG2_E
+        store(scores, phase * _HALF, score)
+        best = maximum(score, best)
+    running = _repeat_half(np.float32(0))
+    for phase in range(scores.shape[0]):
+        running += exp2(_load_half(scores, phase * _HALF) - best)
+        store(scores, phase * _HALF, running)
+    return running
+
+
+@helper
+def _draw_phases(sites: Sites, state: State, work: Workspace, total: Any, at: int) -> None:
+    words = next_words(work.stream)
+    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), _repeat_half(np.uint32(0))
+    for phase in range(work.scores.shape[0] - 1):
+        drawn = where(target > _load_half(work.scores, phase * _HALF), drawn + 1, drawn)
+    free, before = _load_half(sites.free, at) != 0, _load_half(state.labels, at)
+    store(state.labels, at, where(free, convert(drawn, np.uint8), before))
+    for phase in range(state.chances.shape[0]):
+        # Fourteen more bits are rounded off at random, which leaves no bias in a small chance.
+        fine = convert(_load_half(work.scores, phase * _HALF) / total * (WHOLE * 2.0**14), np.uint32)
+        chance, place = convert((fine + (words >> 18)) >> 14, np.uint16), phase * state.labels.size + at
+        store(state.chances, place, _load_half(state.chances, place) + chance)
 
 
 @helper
 def _spread_change(evidence: Likelihood, image: int, site: int, change: float) -> None:
     """Tell the sites that share pixels with `site` that its level changed."""
+    shifts = evidence.stencil_shifts[image]
     for row in range(evidence.stencil.shape[0]):
-        at = site + evidence.stencil_shifts[image, row]
+        at = site + shifts[row]
         store(evidence.data, at, _load_row(evidence.data, at) - _load_row(evidence.stencil, row * STENCIL_ROW) * change)
 
 
 @helper
-def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, place: Any, step: int) -> None:
+def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, place: Any) -> None:
     image, colour, at = place
-    free = load(sites.free, at) != 0
-    if not bits(free):
-        return
     labels, colours, coupled = state.labels, sites.shifts.shape[1], evidence.stencil.shape[0] > 0
+    before = load(labels, at)
+    if not bits(before != OUTSIDE):
+        return
     flat = (at - colour * sites.slots) * colours + colour
     for channel in range(work.values.shape[0]):
         if coupled:
-            for lane in range(LANES):
-                work.values[channel, lane] = evidence.data[channel, np.uint64(flat + lane * colours)]
+            for half in range(0, LANES, _HALF):
+                values = _gather_half(evidence.data, channel * labels.size + flat + half * colours, colours)
+                store(work.values, channel * LANES + half, values)
         else:
             store(work.values, channel * LANES, load(evidence.data, channel * labels.size + at))
 
-    uniform = uniforms(at, step, state.key)
-    best = _score_phases(sites, evidence, labels, work, place)
-    before = load(labels, at)
-    after = where(free, _draw_phases(work.scores, best, uniform), before)
-    store(labels, at, after)
+    _count_votes(sites, labels, work, place)
+    store(work.before, 0, before)
+    for half in range(0, LANES, _HALF):
+        _draw_phases(sites, state, work, _weigh_phases(evidence, work, image, at, half), at + half)
 
     if coupled:
-        store(work.before, 0, before)
-        changed = bits(after != before)
+        changed = bits(load(labels, at) != load(work.before, 0))
         while changed:
-            lane = lowest_bit(changed)
+            lane = np.uint64(lowest_bit(changed))
             changed &= changed - 1
+            now, then = labels[np.uint64(at) + lane], work.before[lane]
             for channel in range(work.values.shape[0]):
-                change = work.levels[labels[at + lane], channel] - work.levels[work.before[lane], channel]
-                _spread_change(evidence, image, channel * labels.size + flat + lane * colours, change)
+                site = channel * labels.size + flat + np.int64(lane) * colours
+                _spread_change(evidence, image, site, work.levels[now, channel] - work.levels[then, channel])
 
 
 @helper
 def sweep_band(sites: Sites, evidence: Likelihood, state: State, work: Workspace, band: int, step: int) -> None:
     """Redraw each free label of a band once."""
     image, start, end = sites.bands[band, 0], sites.bands[band, 1], sites.bands[band, 2]
+    seed_stream(work.stream, band, step, state.key)
     for run in range(start, end, sites.run):
         for colour in range(sites.shifts.shape[1]):
             for slot in range(run, min(run + sites.run, end), LANES):
-                _update(sites, evidence, state, work, (image, colour, colour * sites.slots + slot), step)
+                _update(sites, evidence, state, work, (image, colour, colour * sites.slots + slot))

@@ -23,8 +23,10 @@ def tally_band(sites: Sites, evidence: Likelihood, state: State, levels: np.ndar
             for phase in range(found.shape[1]):
                 size = 0
                 for at in piece:
-                    member, count = load(labels, at) == phase, load(state.counts, phase * labels.size + at)
-                    store(state.counts, phase * labels.size + at, where(member, count + 1, count))
+                    member = load(labels, at) == phase
+                    if state.counts.size:
+                        count = load(state.counts, phase * labels.size + at)
+                        store(state.counts, phase * labels.size + at, where(member, count + 1, count))
                     size += count_bits(bits(member))
                 found[band, phase, 0] += size
                 for channel in range(levels.shape[1] if moments else 0):

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mottle.core.progress import Progress, silent
 from mottle.core.records import Convergence
 from mottle.engine import Chain, Plan, Workers, run
+from mottle.engine.counts import Conditionals
 from mottle.engine.summary import fractions_of
 from mottle.evidence.options import Options
 from mottle.evidence.posterior import ANNEALING_STEPS, Posterior
@@ -15,9 +17,8 @@ from mottle.evidence.protocol import Observation
 from mottle.kernels.records import Trace
 from mottle.uncertainty.monte_carlo import error_share
 
-_SWEEPS_A_STEP = 12
-_STEPS_A_REFRESH = 4
-_FEWEST_DRAWS = 96
+_SWEEPS_A_REFRESH = 48
+_MANY_SITES = 2**21
 # An interval's half-width is never under about this share of the pixels on which two chains disagree.
 _LEAST_HALF_WIDTH = 0.1
 
@@ -31,6 +32,29 @@ class Sample:
     fractions: np.ndarray  # (chain, draw, class)
 
 
+class Schedule(NamedTuple):
+    """How many chains, their sweeps at each step of annealing, and the least and most that each then counts."""
+
+    chains: int
+    sweeps_a_step: int
+    draws: int
+    most_draws: int
+
+    @classmethod
+    def of(cls, seen: Observation, sites: int) -> "Schedule":
+        """The shortest whose error on generated images stays within about 2% of that of far longer runs.
+
+        More sites pin a fraction down with fewer chains. In a volume, a border is held by so many voxels that it has
+        little room to wander, and settles in a few sweeps.
+        """
+        chains = 8 if sites <= 2**15 else 4 if sites <= 2**17 else 2
+        if seen.mask.ndim == 3:
+            return cls(chains, 1 if sites >= _MANY_SITES else 2, 20, 68)
+        # What makes a chain slow is shared pixels, or a prior with a long reach.
+        slow = seen.signal is not None or np.abs(np.concatenate(seen.prior.shells)).max() > 1
+        return cls(chains, 12, 96, 216) if slow else cls(chains, 4, 32, 72)
+
+
 def sample_labels(
     observations: Sequence[Observation],
     classes: int,
@@ -40,19 +64,20 @@ def sample_labels(
     progress: Progress = silent,
     fixed_length: bool = False,
 ) -> list[Sample]:
-    """Chains that are each annealed from the start, so that they settle into different shapes, then run."""
+    """Chains that are each annealed from the start, so that they settle into different shapes, then run.
+
+    A `fixed_length` is that of a large image, whatever the size of these, and is not extended.
+    """
     posterior, starts = Posterior(observations, classes), [seen.start for seen in observations]
     sites = sum(np.count_nonzero(seen.mask) for seen in observations)
-    count, draws = (8, 144) if sites <= 2**17 else (4 if sites <= 2**20 else 2, _FEWEST_DRAWS)
-    # What makes a chain slow is shared pixels, or a prior with a long reach.
-    pace = 1 if observations[0].signal or np.abs(np.concatenate(posterior.prior.shells)).max() > 1 else 3
-    sweeps_a_step, draws = _SWEEPS_A_STEP // pace, draws // pace
-    chains = [posterior.chain(starts, stream, refreshed=False) for stream in rng.spawn(options.chains or count)]
+    schedule = Schedule.of(observations[0], _MANY_SITES if fixed_length else sites)
+    streams = rng.spawn(options.chains or schedule.chains)
+    chains = [posterior.chain(starts, stream, refreshed=False) for stream in streams]
+    warmup = ANNEALING_STEPS * schedule.sweeps_a_step
 
     def move(chain: Chain) -> None:
-        step = chain.steps // sweeps_a_step
-        posterior.cool(chain, step)
-        if step % _STEPS_A_REFRESH == 0:
+        posterior.cool(chain, chain.steps // schedule.sweeps_a_step)
+        if chain.steps == 0 or (chain.steps >= warmup and (chain.steps - warmup) % _SWEEPS_A_REFRESH == 0):
             posterior.refresh(chain)
 
     def judge(trace: Trace) -> Convergence:
@@ -64,10 +89,9 @@ def sample_labels(
             error_share(fractions, half_widths) <= 1, len(chains), fractions.shape[1], np.nan, np.nan, {}
         )
 
-    cap = options.sweeps or 9 * draws // 4
-    if fixed_length:
-        cap = draws = options.sweeps or _FEWEST_DRAWS // pace
-    plan = Plan(ANNEALING_STEPS * sweeps_a_step, min(draws, cap), cap, move, sweeps_a_step, 8 if sites <= 2**22 else 4)
+    cap = options.sweeps or (schedule.draws if fixed_length else schedule.most_draws)
+    draws, kept = cap if fixed_length else min(schedule.draws, cap), 8 if sites <= 2**22 else 4
+    plan = Plan(warmup, draws, cap, move, schedule.sweeps_a_step, kept, Conditionals)
     summary = run(chains, plan, workers, progress, judge)
     chains.clear()
     del posterior.target
