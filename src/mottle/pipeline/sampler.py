@@ -18,7 +18,7 @@ from mottle.kernels.records import Trace
 from mottle.uncertainty.monte_carlo import error_share
 
 _SWEEPS_A_REFRESH = 48
-_MANY_SITES = 2**21
+_SITES_OF_ALL_CHAINS = {2: 2**19, 3: 2**20}
 # An interval's half-width is never under about this share of the pixels on which two chains disagree.
 _LEAST_HALF_WIDTH = 0.1
 
@@ -41,15 +41,16 @@ class Schedule(NamedTuple):
     most_draws: int
 
     @classmethod
-    def of(cls, seen: Observation, sites: int) -> "Schedule":
+    def of(cls, seen: Observation, classes: int, sites: int) -> "Schedule":
         """The shortest whose error on generated images stays within about 2% of that of far longer runs.
 
         More sites pin a fraction down with fewer chains. In a volume, a border is held by so many voxels that it has
         little room to wander, and settles in a few sweeps.
         """
-        chains = 8 if sites <= 2**15 else 4 if sites <= 2**17 else 2
+        chains = next((n for n in (8, 4) if n * sites <= _SITES_OF_ALL_CHAINS[seen.mask.ndim]), 2)
         if seen.mask.ndim == 3:
-            return cls(chains, 1 if sites >= _MANY_SITES else 2, 20, 68)
+            # With a third class, the start has false rims of it, which take longer to dissolve.
+            return cls(chains, 1 if classes <= 2 else 2, 20, 68)
         # What makes a chain slow is shared pixels, or a prior with a long reach.
         slow = seen.signal is not None or np.abs(np.concatenate(seen.prior.shells)).max() > 1
         return cls(chains, 12, 96, 216) if slow else cls(chains, 4, 32, 72)
@@ -64,13 +65,10 @@ def sample_labels(
     progress: Progress = silent,
     fixed_length: bool = False,
 ) -> list[Sample]:
-    """Chains that are each annealed from the start, so that they settle into different shapes, then run.
-
-    A `fixed_length` is that of a large image, whatever the size of these, and is not extended.
-    """
+    """Chains that are each annealed from the start, so that they settle into different shapes, then run."""
     posterior, starts = Posterior(observations, classes), [seen.start for seen in observations]
     sites = sum(np.count_nonzero(seen.mask) for seen in observations)
-    schedule = Schedule.of(observations[0], _MANY_SITES if fixed_length else sites)
+    schedule = Schedule.of(observations[0], classes, sites)
     streams = rng.spawn(options.chains or schedule.chains)
     chains = [posterior.chain(starts, stream, refreshed=False) for stream in streams]
     warmup = ANNEALING_STEPS * schedule.sweeps_a_step
