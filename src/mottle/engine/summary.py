@@ -19,7 +19,12 @@ class Summary:
     """The lists have an entry for each image. They are unpacked on first use, when the chains' memory may be free."""
 
     def __init__(
-        self, layout: Layout, counter: Visits | Conditionals, kept: list[np.ndarray], trace: Trace, convergence: Convergence
+        self,
+        layout: Layout,
+        counter: Visits | Conditionals,
+        kept: list[np.ndarray],
+        trace: Trace,
+        convergence: Convergence,
     ) -> None:
         self._layout, self._counter, self._kept = layout, counter, kept
         self.trace, self.convergence = trace, convergence  # each column of the trace is (chain, draw, ...)
