@@ -67,7 +67,7 @@ def sample_labels(
 ) -> list[Sample]:
     """Chains that are each annealed from the start, so that they settle into different shapes, then run."""
     posterior, starts = Posterior(observations, classes), [seen.start for seen in observations]
-    sites = sum(np.count_nonzero(seen.mask) for seen in observations)
+    sites = sum(int(np.count_nonzero(seen.mask)) for seen in observations)
     schedule = Schedule.of(observations[0], classes, sites)
     streams = rng.spawn(options.chains or schedule.chains)
     chains = [posterior.chain(starts, stream, refreshed=False) for stream in streams]
