@@ -14,7 +14,7 @@ from mottle.measure.calibration import stacked
 from mottle.measure.material import difference
 from mottle.measure.measurement import Quantity
 from mottle.measure.registry import Choice
-from mottle.report import notation
+from mottle.report import notation, sheets
 from mottle.result.pool import Pool, named, named_phases
 
 
@@ -64,12 +64,9 @@ class Comparison(Difference):
 
     def __repr__(self) -> str:
         first, second = map(notation.material_percentages, self.specimens, (self.first, self.second))
-        columns = {
-            "first, %": first,
-            "second, %": second,
-            "second - first, points": notation.percentages(self.difference),
-        }
-        return notation.percent_table(self.phases, columns)
+        gaps = notation.percentages(self.difference)
+        columns = {"First, %": first, "Second, %": second, "Second - first, points": gaps}
+        return sheets.by_phase(self.phases, columns).text()
 
 
 def pool(results: Result | Sequence[Result], *, measurements: Choice | None = None) -> Pool:

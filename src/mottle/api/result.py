@@ -29,12 +29,11 @@ from mottle.measure.metrics.triple_boundary import TRIPLE_BOUNDARY
 from mottle.measure.metrics.two_point import TWO_POINT
 from mottle.measure.regions.table import particle_map, particle_table
 from mottle.measure.rehearsal import Rehearsal
-from mottle.report import notation
-from mottle.report.page import render_card
+from mottle.report.page import render_card, render_text
 from mottle.report.table import data_frame
 from mottle.result.audit.audit import Audit, open_audit
 from mottle.result.segmentation import Segmentation
-from mottle.saving.draws import export_draws
+from mottle.saving.maps import export_draws
 from mottle.saving.meshes import export_mesh
 from mottle.saving.package import save
 
@@ -270,7 +269,7 @@ class Result(Segmentation):
         export_mesh(Path(path), labels == self.phases[self._row(label)].label, self.image, overwrite)
 
     def __repr__(self) -> str:
-        return notation.overview(self)
+        return render_text(self)
 
     def _repr_html_(self) -> str:
         return render_card(self)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 Verdict = Literal["sound", "check", "unreliable"]
+severity = get_args(Verdict).index
 
 # The warnings that bear on whether a result is right. All others only say how the image was treated.
 _UNRELIABLE = {"poor-fit", "ambiguous", "model-mismatch"}
@@ -57,7 +58,7 @@ class Notice:
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     """The gravest of some verdicts; "sound" if there are none."""
-    return max(("sound", *verdicts), key=("sound", "check", "unreliable").index)
+    return max(("sound", *verdicts), key=severity)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from mottle.core.errors import InputError
@@ -74,6 +74,14 @@ def calibrated(lengths: Mapping[str, tuple[object, object]], origin: str) -> Pix
     unit = units["X"][0]
     steps = {axis: sized[axis][0] * factor * (METRES[name] / METRES[unit]) for axis, (name, factor) in units.items()}
     return PixelSize(steps, unit, origin)
+
+
+def in_customary_unit(sizes: Iterable[float], unit: str | None, origin: str) -> PixelSize:
+    """From the sizes along X, Y and Z in a medical format, whose programs leave out the unit if it is mm."""
+    steps = dict(zip("XYZ", sizes, strict=False))
+    if unit is None and set(steps.values()) != {1}:
+        unit, origin = "mm", f"{origin}, which names no unit, so the customary mm was taken"
+    return calibrated({axis: (abs(size), unit) for axis, size in steps.items()}, origin)
 
 
 def from_metres(sizes: Mapping[str, object], origin: str) -> PixelSize:

@@ -110,11 +110,6 @@ class Specimen:
         return Sampling(1 / within, np.maximum(ratio(within**2, doubt, np.inf), 1))
 
 
-def pooled(specimens: Sequence[Specimen]) -> Specimen:
-    fields = [field for specimen in specimens for field in specimen.fields]
-    return Specimen([fields[index] for index in distinct(fields)])
-
-
 def distinct(fields: Sequence[Field]) -> list[int]:
     """The places of the fields that repeat no earlier one: an image is no more evidence for being there twice."""
     return [index for index, field in enumerate(fields) if not any(map(field.repeats, fields[:index]))]

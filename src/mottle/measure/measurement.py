@@ -1,6 +1,6 @@
 """The description of a measurement, from which the table, the summary, the report and blocks all work."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -78,14 +78,6 @@ class Quantity:
         return unit_power(self.length_unit, self.position_power) if self.columns == "position" else None
 
 
-def along_axes(name: str, title: str, position: str, curves: Iterable[Curve], **others: Any) -> list[Quantity]:
-    """A curve of shares along each axis of the image, against a length that is called `position`."""
-    return [
-        Quantity(name, title, curve, 0, "position", axis, share=True, position_title=position, **others)
-        for axis, curve in enumerate(curves)
-    ]
-
-
 def added(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
     """The sum of each array over the blocks.
 
@@ -152,6 +144,20 @@ class Measurement(Generic[Found]):
             else:
                 subject.found[key] = self.compute(in_memory(subject, f"The measurement {self.name}"), *arguments)
         return subject.found[key]
+
+
+def along_axes(
+    name: str, compute: Callable[..., Curve], column: str, title: str, position: str, pooled: bool = True, **others: Any
+) -> Measurement[Curve]:
+    """A curve of shares along each axis of the image, against a length that is called `position`."""
+
+    def quantities(subject: Subject) -> Iterator[Quantity]:
+        shown: dict[str, Any] = {"share": True, "position_title": position, "pooling": "mean" if pooled else None}
+        for axis in range(subject.ndim):
+            yield Quantity(column, title, measurement.of(subject, axis), 0, "position", axis, **shown)
+
+    measurement = Measurement(name, compute, quantities, **others)
+    return measurement
 
 
 def in_memory(subject: Subject, what: str) -> Ensemble:

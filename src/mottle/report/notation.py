@@ -1,16 +1,15 @@
 """Numbers, units and results as text."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from mottle.core.image import Image
-from mottle.core.records import Estimate, Phase
+from mottle.core.records import Estimate
 from mottle.measure.calibration import each
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
-from mottle.result.audit.audit import audit_of
 from mottle.result.segmentation import Segmentation
 
 MISSING = "–"
@@ -82,14 +81,6 @@ def size(shape: Sequence[int]) -> str:
     return " × ".join(map(str, shape))
 
 
-def percent_table(phases: Sequence[Phase], columns: Mapping[str, list[str]]) -> str:
-    """Fractions with their intervals, a line a phase."""
-    lines = [["phase", *columns]]
-    lines += [[phase.name, *(text[row] for text in columns.values())] for row, phase in enumerate(phases)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-
-
 def pixel_size(image: Image) -> str | None:
     if (spacing := image.spacing) is None:
         return None
@@ -105,16 +96,6 @@ def facts(result: Segmentation) -> list[str]:
     if outside := labels.size - result.specimen.fields[0].pixels:
         found.append(f"{number(100 * outside / labels.size, 2)}% left out")
     return found
-
-
-def overview(result: Segmentation) -> str:
-    heading = f"Result for {result.image.name!r}, {size(result.labels.shape)}; fractions with 95% intervals"
-    columns = {"this image, %": percentages(result.fractions), "the material, %": material_percentages(result.specimen)}
-    if audit := audit_of([result]):
-        audited = {"audited, %": percentages(audit.fractions), "the material, %": material_percentages(audit.specimen)}
-        columns = audited | {"without the audit, %": percentages(result.fractions)}
-    table = percent_table(result.phases, columns)
-    return "\n".join([heading, table, f"Verdict: {result.verdict}", *(f"Warning: {w}" for w in result.warnings)])
 
 
 def _decimals(value: float, digits: int) -> int:

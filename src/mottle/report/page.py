@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from mottle.core import colours
-from mottle.core.records import Phase
-from mottle.measure.material import pooled
+from mottle.core.records import Phase, severity
 from mottle.measure.measurement import Quantity
 from mottle.report import assets, charts, methods, notation, pictures, sheets, verdict
 from mottle.report.audit_page import outlook
@@ -62,6 +61,13 @@ def render_card(result: Segmentation) -> str:
     )
 
 
+def render_text(result: Segmentation) -> str:
+    """The same for a terminal."""
+    heading = f"Result for {result.image.name!r}, {notation.size(result.labels.shape)}; fractions with 95% intervals"
+    table = sheets.fractions(result.phases, result.specimen, audit_of([result])).text()
+    return "\n".join([heading, table, f"Verdict: {result.verdict}", *(f"Warning: {w}" for w in result.warnings)])
+
+
 def _image(number: int, result: Segmentation, results: Sequence[Segmentation]) -> dict[str, Any]:
     views = views_of(result)
     stacks, pixel_error = pictures.stacks(views, len(results)), 100 * views.doubt(views.sample).mean(dtype=float)
@@ -73,7 +79,7 @@ def _image(number: int, result: Segmentation, results: Sequence[Segmentation]) -
         "facts": notation.facts(result),
         "unit": notation.typeset(result.image.length_unit),
         "verdict": result.verdict,
-        "rank": (-verdict.severity(result.verdict), -pixel_error),
+        "rank": (-severity(result.verdict), -pixel_error),
         "notices": verdict.notices(result),
         "particular": verdict.notices(result, unless_in=results),
         "thumbnail": pictures.thumbnail(views, _THUMBNAIL) if len(results) > 1 else None,
@@ -120,7 +126,7 @@ def _audit(audit: Audit, results: Sequence[Segmentation]) -> dict[str, Any]:
         "names": audited_names(audit, results),
         "points": audit.answered,
         "summary": f"{audit.answered} points were classified{undecided}. {agreement}",
-        "fractions": sheets.fractions(audit.phases, pooled([result.specimen for result in audit.results]), audit),
+        "fractions": sheets.fractions(audit.phases, audit.unaudited, audit),
         "accuracy": sheets.accuracy(audit),
         "outlook": outlook(audit),
     }

@@ -38,6 +38,15 @@ class Sheet:
     rows: Sequence[tuple[Sequence[Heading], Sequence[Cell]]]
     limits: bool = True
 
+    def text(self) -> str:
+        """In aligned columns."""
+        lines = [[*self.corners, *(column.text for column in self.columns)]]
+        for headings, cells in self.rows:
+            words = (cell if isinstance(cell, str) else "{} ({} to {})".format(*cell) for cell in cells)
+            lines.append([*(heading.text for heading in headings), *words])
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
     def parts(self) -> Iterator["Sheet"]:
         for start in range(0, len(self.columns) if self.rows else 0, _MOST_COLUMNS):
             span = slice(start, start + _MOST_COLUMNS)
@@ -58,11 +67,11 @@ def fractions(phases: Sequence[Phase], specimen: Specimen, audit: Audit | None) 
             "The material, audited, %": _material(audit.specimen),
             f"{imaged}, without the audit, %": _shares(specimen.fractions),
         }
-    return _by_phase(phases, columns)
+    return by_phase(phases, columns)
 
 
 def accuracy(audit: Audit) -> Sheet:
-    return _by_phase(audit.phases, {"Precision, %": _shares(audit.precision), "Recall, %": _shares(audit.recall)})
+    return by_phase(audit.phases, {"Precision, %": _shares(audit.precision), "Recall, %": _shares(audit.recall)})
 
 
 def needs(phases: Sequence[Phase], specimen: Specimen) -> Sheet:
@@ -74,7 +83,7 @@ def needs(phases: Sequence[Phase], specimen: Specimen) -> Sheet:
         return notation.number(1 + extra / specimen.extent, 2)
 
     columns = {f"For ± {100 * width:g}%": list(map(times, specimen.extra_area(width))) for width in _PRECISIONS}
-    return replace(_by_phase(phases, columns), limits=False)
+    return replace(by_phase(phases, columns), limits=False)
 
 
 def each_image(results: Sequence[Segmentation]) -> Sheet:
@@ -94,7 +103,7 @@ def levels(phases: Sequence[Phase], channel: int) -> Sheet:
         "Grey level": [notation.number(phase.level[channel], 4) for phase in phases],
         "Standard deviation": [notation.number(phase.noise_sd[channel]) for phase in phases],
     }
-    return replace(_by_phase(phases, columns), limits=False)
+    return replace(by_phase(phases, columns), limits=False)
 
 
 def measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], letters: str) -> Sheet:
@@ -122,7 +131,7 @@ def contacts(phases: Sequence[Phase], quantities: Sequence[Quantity]) -> Iterato
             yield Sheet(corners, [Heading(notation.titled(quantity))], rows), len(meeting) - len(shown)
 
 
-def _by_phase(phases: Sequence[Phase], columns: Mapping[str, Sequence[Cell]]) -> Sheet:
+def by_phase(phases: Sequence[Phase], columns: Mapping[str, Sequence[Cell]]) -> Sheet:
     rows = [([phase], cells) for phase, *cells in zip(phase_headings(phases), *columns.values(), strict=True)]
     return Sheet(["Phase"], list(map(Heading, columns)), rows)
 

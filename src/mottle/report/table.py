@@ -44,9 +44,8 @@ def measurement_rows(results: Sequence[Segmentation]) -> list[Row]:
     rows += quantity_rows(None, results[0].phases, Pool.of(results).quantities() if len(results) > 1 else ())
     for curves in False, True:
         for result, listing in listings:
-            rows += quantity_rows(
-                result.image.name, result.phases, (q for q in listing if (q.axis is not None) == curves)
-            )
+            chosen = (quantity for quantity in listing if (quantity.axis is not None) == curves)
+            rows += quantity_rows(result.image.name, result.phases, chosen)
     return rows
 
 
@@ -54,9 +53,8 @@ def data_frame(results: Sequence[Segmentation]) -> "DataFrame":
     require_extra("A data frame needs pandas", "pandas", extra="tables")
     import pandas as pd
 
-    types = dict.fromkeys(("other_label", "third_label", "axis"), "Int64") | dict.fromkeys(
-        ("position", "value", "low", "high"), float
-    )
+    types = dict.fromkeys(("position", "value", "low", "high"), "float64")
+    types |= dict.fromkeys(("other_label", "third_label", "axis"), "Int64")
     return pd.DataFrame(measurement_rows(results)).astype(types)
 
 
@@ -68,9 +66,8 @@ def tidy(value: SupportsFloat) -> float | None:
 def _audited_rows(results: Sequence[Segmentation]) -> Iterator[Row]:
     for audit in leading_audits(results):
         names = audited_names(audit, results)
-        yield from quantity_rows(
-            None if 1 < len(names) == len(results) else " + ".join(names), audit.phases, audit.quantities()
-        )
+        image = None if 1 < len(names) == len(results) else " + ".join(names)
+        yield from quantity_rows(image, audit.phases, audit.quantities())
 
 
 def quantity_rows(image: str | None, phases: Sequence[Phase], listing: Iterable[Quantity]) -> Iterator[Row]:

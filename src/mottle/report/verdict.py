@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from mottle.core.records import severity
 from mottle.io.formats import choice
 from mottle.measure.material import distinct
 from mottle.result.segmentation import Segmentation
@@ -21,10 +22,6 @@ _AUDITED = "This verdict is on the map and its measurements. The audited fractio
 _MOST_NAMES = 5
 
 Listed = list[tuple[str, str]]
-
-
-def severity(verdict: str) -> int:
-    return list(_HEADINGS).index(verdict)
 
 
 def opening(results: Sequence[Segmentation], audited: bool) -> dict[str, Any]:

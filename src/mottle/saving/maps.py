@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from mottle.io.maps import Map, write_label_stack, write_map
+from mottle.core.image import Image
+from mottle.io.maps import Map, map_suffix, write_label_stack, write_map
 from mottle.io.text import write_csv
+from mottle.io.transaction import check_vacant, staged
 from mottle.measure.measurement import Arrays, in_memory
 from mottle.measure.registry import MEASUREMENTS
 from mottle.result.moments import moment
 from mottle.result.segmentation import Segmentation
 from mottle.saving.meshes import write_mesh
-from mottle.saving.names import file_names
+from mottle.saving.names import distinctly_named, file_names
 
 _UNFINISHED = shutil.ignore_patterns("*.partial")  # chunks whose writer was killed
 
@@ -111,3 +113,14 @@ def _write_state(path: Path, result: Segmentation) -> None:
     for index, rehearsal in enumerate(result.subject.rehearsals):
         arrays |= {f"rehearsals/{index}/{name}": part for name, part in vars(rehearsal).items() if part is not None}
     np.savez(path, **arrays)
+
+
+def export_draws(draws: np.ndarray, image: Image, folder: Path, overwrite: bool) -> list[Path]:
+    """As separate label images, for programs that take one image a run."""
+    stem = distinctly_named([image])[0].name
+    names = [f"{stem}_draw_{number}{map_suffix(image)}" for number in range(1, len(draws) + 1)]
+    check_vacant(folder, names, overwrite)
+    with staged(folder, overwrite) as stage:
+        for name, draw in zip(names, draws, strict=True):
+            write_map(stage / name, Map.of(draw[None]), image)
+    return [folder / name for name in names]

@@ -79,10 +79,8 @@ class Package:
         if any(plain(result.model) != plain(results[0].model) for result in results[1:]):
             raise InputError("These results come from different runs; save each in a folder of its own.")
         images = distinctly_named([result.image for result in results])
-        named = [
-            result if image is result.image else replace(result, image=image)
-            for result, image in zip(results, images, strict=True)
-        ]
+        pairs = zip(results, images, strict=True)
+        named = [result if image is result.image else replace(result, image=image) for result, image in pairs]
         files, step = [], 0.8 / len(named)
         for index, result in enumerate(named):
             result.quantities(portion(progress, step * index, step * (index + 1)))

@@ -128,6 +128,4 @@ def _parts(quantity: Quantity) -> dict[str, Any]:
 
 
 def _plain(values: np.ndarray) -> Any:
-    if values.ndim:
-        return [_plain(row) for row in values]
-    return tidy(values) if np.isfinite(values) else None
+    return [_plain(row) for row in values] if values.ndim else tidy(values)

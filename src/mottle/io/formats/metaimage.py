@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mottle.core.errors import InputError
-from mottle.io.calibration import PixelSize, calibrated, number
+from mottle.io.calibration import in_customary_unit, number
 from mottle.io.formats.arrays import packed
 from mottle.io.formats.detached import data_files, from_files
 from mottle.io.limits import DEFLATE_RATIO, check_holds
@@ -57,7 +57,8 @@ def open_metaimage(path: Path, request: Request) -> Source:
     steps = _numbers(header, "ElementSpacing", _numbers(header, "ElementSize", np.ones(len(sizes))))
     directions = _numbers(header, "TransformMatrix", np.eye(len(sizes))).reshape(len(sizes), -1)
     placed = placement(_numbers(header, "Offset", np.zeros(len(sizes))), directions * steps[:, None], LPS)
-    return replace(source, calibration=_calibration(steps, header.get("DistanceUnits")), metadata=placed)
+    unit = header.get("DistanceUnits", "").strip("?") or None
+    return replace(source, calibration=in_customary_unit(steps, unit, "the MetaImage header"), metadata=placed)
 
 
 def _header(path: Path) -> tuple[dict[str, str], list[Path], int]:
@@ -80,10 +81,3 @@ def _is_set(header: dict[str, str], name: str, default: str = "False") -> bool:
 
 def _numbers(header: dict[str, str], name: str, default: np.ndarray) -> np.ndarray:
     return np.array([number(word) for word in header[name].split()]) if name in header else default
-
-
-def _calibration(steps: np.ndarray, unit: str | None) -> PixelSize:
-    origin = "the MetaImage header"
-    if unit in (None, "?") and set(steps[:3]) != {1}:
-        unit, origin = "mm", f"{origin}, which names no unit, so the customary mm was taken"
-    return calibrated({axis: (abs(step), unit) for axis, step in zip("XYZ", steps, strict=False)}, origin)

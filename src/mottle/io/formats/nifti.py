@@ -6,7 +6,7 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from mottle.io.calibration import PixelSize, calibrated
+from mottle.io.calibration import PixelSize, in_customary_unit
 from mottle.io.limits import DEFLATE_RATIO, byte_count, check_holds
 from mottle.io.placement import placement
 from mottle.io.source import Request, Source
@@ -58,6 +58,4 @@ def _calibration(header: Any) -> PixelSize:
         steps = np.linalg.norm(header.get_sform()[:3, : len(sizes)], axis=0)
         if steps.all() and np.isfinite(steps).all() and not np.allclose(steps, sizes, 1e-4, 0):
             sizes, origin = [float(f"{step:.7g}") for step in steps], "the NIfTI header's sform"
-    if unit is None and set(sizes) != {1}:
-        unit, origin = "mm", f"{origin}, which names no unit, so the customary mm was taken"
-    return calibrated({axis: (size, unit) for axis, size in zip("XYZ", sizes, strict=False)}, origin)
+    return in_customary_unit(sizes, unit, origin)

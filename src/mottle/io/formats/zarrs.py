@@ -67,6 +67,7 @@ def _member(path: Path, group: Any, select: str | None) -> Any:
 
 
 def _geometry(pyramid: Mapping[str, Any]) -> tuple[str, PixelSize]:
+    """ngff-zarr's reader drops the scale that a whole pyramid may have, and so would give a wrong voxel size."""
     # Before version 0.4 an axis was only a name, and before 0.3 there were always five. 0.6 nests them.
     entries = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
     axes: list[Any] = [{"name": axis} if isinstance(axis, str) else axis for axis in entries]

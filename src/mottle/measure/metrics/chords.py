@@ -6,8 +6,7 @@ from mottle.kernels.lines import tally_chords
 from mottle.measure.calibration import bounded, calibrated, read_all
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, distances, ratio
-from mottle.measure.measurement import Curve, Measurement, Quantity, along_axes
-from mottle.measure.subject import Subject
+from mottle.measure.measurement import Curve, along_axes
 
 _SENSITIVITY = 0.6  # the sd that a phase's ambiguity brings
 
@@ -34,9 +33,4 @@ def chords_up_to(grid: Grid, axis: int, lengths: np.ndarray) -> np.ndarray:
     return np.where(lengths < size, ratio(cumulative[:, np.minimum(lengths, size)], cumulative[:, -1:]), np.nan)
 
 
-def _quantities(subject: Subject) -> list[Quantity]:
-    curves = (CHORDS.of(subject, axis) for axis in range(subject.ndim))
-    return along_axes("chord_distribution", "Chords up to a length", "length", curves)
-
-
-CHORDS = Measurement("chords", chord_distribution, _quantities)
+CHORDS = along_axes("chords", chord_distribution, "chord_distribution", "Chords up to a length", "length")

@@ -6,15 +6,15 @@ from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Measured, bounded, stacked, widened
 from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import Grid, bin_starts, bounding_box, other_axes, ratio
-from mottle.measure.measurement import Arrays, Blockwise, Core, Curve, Measurement, Quantity, along_axes
-from mottle.measure.subject import Subject, Totals
+from mottle.measure.measurement import Arrays, Blockwise, Core, Curve, along_axes
+from mottle.measure.subject import Totals
 
 PROFILE_BINS = 32  # in the table and the report
 # The error of a slab's fraction over the spread of its draws, where no rehearsal shows it.
 _UNREHEARSED_INFLATION = 1.5
 
 
-def profile(ensemble: Ensemble, axis: int, bins: int) -> Curve:
+def profile(ensemble: Ensemble, axis: int, bins: int = PROFILE_BINS) -> Curve:
     """The phases' fractions in up to `bins` slabs across `axis`, placed by their centres from the image's edge."""
     length, fractions = ensemble.best.labels.shape[axis], ensemble.fractions
     starts = bin_starts(length, min(bins, length))
@@ -70,7 +70,7 @@ def _of_block(ensemble: Ensemble, core: Core, shape: tuple[int, ...]) -> Arrays:
     return arrays
 
 
-def _of_totals(totals: Totals, axis: int, bins: int) -> Curve:
+def _of_totals(totals: Totals, axis: int, bins: int = PROFILE_BINS) -> Curve:
     box = bounding_box(totals.sums[f"slices{axis}"][:, None])[0]
     length = box.stop - box.start
     starts = bin_starts(length, min(bins, length))
@@ -79,9 +79,5 @@ def _of_totals(totals: Totals, axis: int, bins: int) -> Curve:
     return Curve.at(centres * totals.spacing[axis], Estimate(*ratio(shares, weights)))
 
 
-def _quantities(subject: Subject) -> list[Quantity]:
-    curves = (PROFILE.of(subject, axis, PROFILE_BINS) for axis in range(subject.ndim))
-    return along_axes("profile", "Fraction along the axis", "position", curves, pooling=None)
-
-
-PROFILE = Measurement("profile", profile, _quantities, Blockwise("profile0", _of_block, _of_totals))
+_IN_BLOCKS = Blockwise("profile0", _of_block, _of_totals)
+PROFILE = along_axes("profile", profile, "profile", "Fraction along the axis", "position", False, blockwise=_IN_BLOCKS)

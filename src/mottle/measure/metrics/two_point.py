@@ -6,8 +6,7 @@ from mottle.core.records import Estimate
 from mottle.measure.calibration import bounded, calibrated, read_all, widened
 from mottle.measure.ensemble import Ensemble
 from mottle.measure.grid import Grid, distances, ratio
-from mottle.measure.measurement import Curve, Measurement, Quantity, along_axes
-from mottle.measure.subject import Subject
+from mottle.measure.measurement import Curve, along_axes
 
 _SENSITIVITY = -0.2  # the sd that a phase's ambiguity brings
 
@@ -56,9 +55,4 @@ def _packed(flags: np.ndarray) -> np.ndarray:
     return words
 
 
-def _quantities(subject: Subject) -> list[Quantity]:
-    curves = (TWO_POINT.of(subject, axis) for axis in range(subject.ndim))
-    return along_axes("two_point", "Two-point function", "distance", curves)
-
-
-TWO_POINT = Measurement("two_point", two_point, _quantities)
+TWO_POINT = along_axes("two_point", two_point, "two_point", "Two-point function", "distance")

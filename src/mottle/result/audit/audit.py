@@ -15,7 +15,7 @@ from mottle.core.errors import InputError
 from mottle.core.records import Estimate
 from mottle.core.validation import Seed, numeric, seed_of, whole_number
 from mottle.measure.grid import ratio
-from mottle.measure.material import Specimen, pooled
+from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
 from mottle.result.audit.frame import draw_frame
 from mottle.result.audit.strata import Stratum, stratify
@@ -63,6 +63,7 @@ class Audit:
 
     def __init__(self, results: Sequence[Segmentation], record: AuditRecord) -> None:
         self.results, self.record, self.phases = tuple(results), record, results[0].phases
+        self.unaudited = Specimen([result.specimen.fields[0] for result in results])
         self._open: list[Point] = []
         for result in results:
             result.audits.append(self)
@@ -133,7 +134,7 @@ class Audit:
     @property
     def specimen(self) -> Specimen:
         """The fields with the audit's fractions. The size of features, and how the fields differ, come from the map."""
-        mapped, found = pooled([result.specimen for result in self.results]), self.fractions
+        mapped, found = self.unaudited, self.fractions
         fields = []
         for field in mapped.fields:
             excess = field.fractions.value - mapped.fractions.value
@@ -226,10 +227,8 @@ class Audit:
 
 def open_audit(results: Sequence[Segmentation], rng: Seed) -> Audit:
     """The audit that these results have, if no seed is given; or else a new one."""
-    return (rng is None and audit_of(results, answered=False)) or new_audit(results, rng)
-
-
-def new_audit(results: Sequence[Segmentation], rng: Seed) -> Audit:
+    if rng is None and (begun := audit_of(results, answered=False)):
+        return begun
     seed = seed_of(rng)
     generator = np.random.default_rng(seed)
     weights = Specimen([result.specimen.fields[0] for result in results]).weights
