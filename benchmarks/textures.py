@@ -53,7 +53,7 @@ def composed(rng, textures, size, fields=None):
         depth = ndimage.distance_transform_edt(truth == k)
         for centre in rng.choice(np.argwhere(depth > min(radius, depth.max() / 2)), 4):
             paint[(radius >= np.linalg.norm(np.indices(shape).T - centre, axis=-1).T) & (truth == k)] = k + 1
-    image = np.choose(truth, textures if fields else [(own - own.mean()) / own.std() for own in textures])
+    image = np.choose(truth, textures if fields else [(one - one.mean()) / one.std() for one in textures])
     return Mosaic(image, truth, paint, fields)
 
 

@@ -85,7 +85,7 @@ def test_parts_are_those_of_the_whole(name, tmp_path, on_disk):
     for window in np.s_[2:6, 3:19, 17:], np.s_[:, :, :]:
         found, wanted = lazy.part(window), whole.part(window)
         np.testing.assert_array_equal(found.data, wanted.data)
-        np.testing.assert_array_equal(*(True if own.mask is None else own.mask for own in (found, wanted)))
+        np.testing.assert_array_equal(*(True if image.mask is None else image.mask for image in (found, wanted)))
     if name.endswith("zarr") or name == "group":
         np.testing.assert_array_equal(whole.data, VOLUME)
         assert (whole.spacing, whole.unit) == (((3, 2, 2), "um") if ".ome" in name else (None, None))

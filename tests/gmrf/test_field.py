@@ -37,12 +37,12 @@ def test_density_covariance_and_conditionals_match_dense_algebra(field, shape):
     assert field.log_density(image) == pytest.approx(stats.multivariate_normal(mean, covariance).logpdf(image.ravel()))
     assert field.covariance(shape).ravel() == pytest.approx(covariance[::size].ravel())
 
-    own = np.arange(len(mean)) % size == 7
-    weights = np.linalg.solve(covariance[~own][:, ~own], covariance[~own][:, own])
-    centre = mean[own] + (image.ravel() - mean)[~own] @ weights
-    local = stats.multivariate_normal(centre, covariance[own][:, own] - covariance[own][:, ~own] @ weights)
-    assert field.conditional_mean(image).ravel()[own] == pytest.approx(centre)
-    assert field.log_conditionals(image).flat[7] == pytest.approx(local.logpdf(image.ravel()[own]))
+    pixel = np.arange(len(mean)) % size == 7
+    weights = np.linalg.solve(covariance[~pixel][:, ~pixel], covariance[~pixel][:, pixel])
+    centre = mean[pixel] + (image.ravel() - mean)[~pixel] @ weights
+    local = stats.multivariate_normal(centre, covariance[pixel][:, pixel] - covariance[pixel][:, ~pixel] @ weights)
+    assert field.conditional_mean(image).ravel()[pixel] == pytest.approx(centre)
+    assert field.log_conditionals(image).flat[7] == pytest.approx(local.logpdf(image.ravel()[pixel]))
 
 
 @pytest.mark.parametrize(("field", "shape"), [(PLANE, (400, 300)), (VOLUME, (50, 49, 48))])

@@ -90,7 +90,7 @@ def test_compare_tells_a_real_difference_from_chance():
     real = mottle.compare(specimen(0, 0.2), specimen(1, 0.35))
     assert real.differs.all()
     assert real.difference.value == pytest.approx([0.15, -0.15], abs=0.05)
-    assert "second - first" in repr(real)
+    assert "Second - first" in repr(real)
     assert not mottle.compare(specimen(0, 0.2), specimen(2, 0.2)[0]).differs.any()
 
 

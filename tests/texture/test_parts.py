@@ -108,18 +108,18 @@ def test_best_labels_reach_the_least_energy_of_full_enumeration():
 
 @pytest.mark.parametrize("level", [0, 1, 2])
 def test_plain_costs_are_the_conditionals_of_the_derived_fields(level):
-    fields = [GMRF(own.theta, [[2 + k, 0.5], [0.5, 1]], [k, 3]) for k, own in enumerate(FIELDS)]
+    fields = [GMRF(texture.theta, [[2 + k, 0.5], [0.5, 1]], [k, 3]) for k, texture in enumerate(FIELDS)]
     image = as_image(fields[0].sample((64, 64), rng=0), channel_axis=0)
     model = Fields(fields).suited_to([image])
     coarse = pyramid.binned(image.data, (2**level,) * 2) / 4**level
-    derived = [own.coarsen(level, 2, averaging=True) for own in fields]
-    expected = -np.array([own.log_conditionals(coarse) for own in derived]) / 2
+    derived = [texture.coarsen(level, 2, averaging=True) for texture in fields]
+    expected = -np.array([texture.log_conditionals(coarse) for texture in derived]) / 2
     found = model.energy(Stack(image, model.view), level).costs
     assert found[:, 1:-1, 1:-1] == pytest.approx(np.minimum(expected - expected.min(0), 3)[:, 1:-1, 1:-1], abs=2e-3)
 
 
 def test_only_doubtful_pixels_are_revisited():
-    fields = [GMRF(own.theta, own.variance * 9**k) for k, own in enumerate(FIELDS)]
+    fields = [GMRF(texture.theta, texture.variance * 9**k) for k, texture in enumerate(FIELDS)]
     data, truth = mosaic((256, 256), fields)
     image = as_image(data)
     model = Fields(fields).suited_to([image])

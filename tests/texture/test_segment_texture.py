@@ -57,7 +57,7 @@ def test_textures_that_differ_only_in_sign_are_separated(twin, source):
 
 def test_twins_that_no_coarse_level_can_tell_apart_are_not_frozen():
     fields = [GMRF({(0, 1): 0.2, (1, 0): -0.2}), GMRF({(0, 1): -0.2, (1, 0): 0.2})]
-    coarse = [own.coarsen(2, averaging=True) for own in fields]
+    coarse = [one.coarsen(2, averaging=True) for one in fields]
     assert coarse[0].variance == pytest.approx(coarse[1].variance)
     image, truth = mosaic((128, 128), fields)
     assert error(segment(image, textures=fields, levels=3).labels, truth) < 0.03
@@ -182,7 +182,7 @@ def test_a_flat_region_is_a_texture():
 
 
 def test_a_flat_frame_is_padding_unless_it_is_painted():
-    framed, truth, paint = (np.pad(own, 20) for own in (IMAGE + 5, TRUTH, PAINT))
+    framed, truth, paint = (np.pad(one, 20) for one in (IMAGE + 5, TRUTH, PAINT))
     result = segment(framed, classes=3)
     assert np.array_equal(result.labels > 0, framed != 0)
     assert matched_error(result.labels, truth) < 0.05

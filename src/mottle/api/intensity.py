@@ -62,6 +62,8 @@ def segment(
         True where a pixel is to be used.
     spacing : float or sequence of float, optional
         The size of a pixel along each spatial axis.
+    channel_axis : int, optional
+        The axis that holds channels, such as -1 for RGB.
     scribbles : array of int, optional
         0 where unpainted, and k where a pixel is known to have label k.
     features : "dinov2", path or array, optional
@@ -86,6 +88,10 @@ def segment(
         The dask.distributed scheduler that is to run the blocks, in place of local threads.
     workspace : path, optional
         The folder for the blocks, from which a killed run resumes and the result reads. By default it is temporary.
+
+    Returns
+    -------
+    Result
 
     Examples
     --------
@@ -122,8 +128,17 @@ def segment_jointly(
 ) -> list[Result]:
     """Segment images of any sizes under one model, so that a label means the same phase in all of them.
 
-    The keywords are those of `segment`, but `mask`, `scribbles` and `prior` are lists with an entry,
-    perhaps None, for each image. There is one result for each image.
+    Parameters
+    ----------
+    images : list of arrays, Images or paths
+    mask, scribbles, prior : list, optional
+        An entry, perhaps None, for each image. `features` of your own are such a list too.
+    phases, spacing, channel_axis, means, names, options, rng, threads, progress, memory, scheduler, workspace
+        As for `segment`.
+
+    Returns
+    -------
+    list of Result
     """
     execution = Execution.of(options, rng, threads, progress, memory, scheduler, workspace)
     given = Given.of(images, mask, spacing, channel_axis, memory)

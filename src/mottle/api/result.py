@@ -79,7 +79,7 @@ class Result(Segmentation):
 
     @property
     def rehearsals(self) -> tuple[Rehearsal, ...]:
-        """The segmentations of known structures that calibrate the measurements."""
+        """The parametric bootstrap's segmentations of known structures, which show the measurements' bias."""
         return self.subject.rehearsals
 
     @property
@@ -140,7 +140,7 @@ class Result(Segmentation):
         return {name: column[table["label"] == value] for name, column in table.items()}
 
     def particle_map(self, split: bool = False) -> np.ndarray:
-        """Each pixel's "number" in `particle_table`; 0 for specks and outside the mask."""
+        """Each pixel's "number" in `particle_table` with the same `split`; 0 for specks and outside the mask."""
         return self.full_size(particle_map(in_memory(self.subject, "A map of particles"), bool(split)))
 
     @property
@@ -163,18 +163,18 @@ class Result(Segmentation):
         return self.full_size(thickness_map(in_memory(self.subject, "A map of thickness")))
 
     def tortuosity(self, label: int, axis: int = 0) -> Estimate:
-        """The tortuosity factor of a phase along `axis`: its share over its relative diffusivity.
+        """The tortuosity factor of the phase `label` along `axis`: its share over its relative diffusivity.
 
         It is infinite where the phase does not join the two ends.
         """
         return TORTUOSITY.of(self.subject, self._row(label), self._axis(axis)).tortuosity
 
     def effective_diffusivity(self, label: int, axis: int = 0) -> Estimate:
-        """The diffusivity or conductivity along `axis`, if only this phase conducts, over that of the pure phase."""
+        """The diffusivity or conductivity along `axis`, if only `label` conducts, over that of the pure phase."""
         return TORTUOSITY.of(self.subject, self._row(label), self._axis(axis)).diffusivity
 
     def triple_boundary(self, first: int, second: int, third: int) -> Estimate:
-        """The length of the lines (3D) or the number of points (2D) at which the phases with these labels meet."""
+        """The length of the lines (3D) or number of points (2D) where the labels `first`, `second` and `third` meet."""
         rows = tuple(map(self._row, (first, second, third)))
         if len(set(rows)) < 3:
             raise InputError(f"A triple boundary needs three different labels, not {first}, {second} and {third}.")
@@ -206,8 +206,8 @@ class Result(Segmentation):
     def measure(self, function: Callable[[np.ndarray], ArrayLike], *, rehearsed: bool = False) -> Estimate:
         """Any number or array that `function` computes from a label image, with an interval from the draws.
 
-        `rehearsed=True` also corrects it by the rehearsals. That suits a positive quantity whose relative error would
-        be the same in a small crop, so `function` must then take images of any shape.
+        `rehearsed=True` also corrects it by the parametric bootstrap. That suits a positive quantity whose relative
+        error would be the same in a small crop, so `function` must then take images of any shape.
         """
         return custom.measure(function, in_memory(self.subject, "A function of the labels"), rehearsed)
 
@@ -240,11 +240,17 @@ class Result(Segmentation):
         maps: registry.Choice = "default",
         progress: bool | Progress = False,
     ) -> None:
-        """Write what the command writes. The keywords are those of `mottle.saving.save`."""
+        """Write what the command writes, whole or not at all.
+
+        Parameters
+        ----------
+        folder, overwrite, measurements, maps, progress
+            As for `mottle.saving.save`.
+        """
         save([self], folder, overwrite=overwrite, measurements=measurements, maps=maps, progress=progress)
 
     def export_draws(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
-        """Write each posterior draw as a label image of its own, and return the paths."""
+        """Write each draw in `folder` as a label image, and return the paths. `overwrite` lets it replace files."""
         in_memory(self.subject, "Exporting draws")
         return export_draws(self.draws, self.image, Path(folder), overwrite)
 

@@ -95,7 +95,12 @@ def apply_jointly(
 ) -> list[Result]:
     """Segment several images with an earlier model. Each gets the result that `apply` gives it alone.
 
-    The parameters are those of `apply`, but `mask` is a list with an entry, perhaps None, for each image.
+    Parameters
+    ----------
+    images, mask : list
+        An entry for each image; a mask may be None. `features` of your own are such a list too.
+    model, spacing, channel_axis, options, rng, threads, progress, memory, scheduler, workspace
+        As for `apply`.
 
     Returns
     -------

@@ -30,6 +30,7 @@ def fit(
     ----------
     order : int, list of offsets or None
         The neighbourhood. None leaves it to `choose_order`.
+    channel_axis : int, optional
     mask : array of bool, optional
         True where a pixel is to be used. NaN pixels are left out too.
     mean : float or (C,) array, optional
@@ -50,7 +51,7 @@ def fit(
 
 
 def fit_moments(moments: Moments, method: str = "least-squares") -> GMRF:
-    """Fit a field to the `Moments` of one image, or to the sum of several images'."""
+    """Fit a field to the `Moments` of one image, or to the sum of several images'. `method` is as for `fit`."""
     _check_method(method)
     _check_enough(moments, moments.sites if method == "least-squares" else int(moments.counts.min()))
     lags = as_array(moments.offsets, moments.ndim)
@@ -68,7 +69,7 @@ def fit_moments(moments: Moments, method: str = "least-squares") -> GMRF:
 def fit_covariance(covariance: ArrayLike, order: Order = 2, method: str = "least-squares") -> GMRF:
     """Fit a field to a covariance that is indexed by lag, with negative lags at the far end, as from an FFT.
 
-    Least squares reads lags up to twice the neighbourhood's reach, and the likelihood up to its reach.
+    `order` and `method` are as for `fit`. Least squares reads lags up to twice the order's reach; the likelihood, once.
     """
     _check_method(method)
     covariance = numeric(covariance, "The covariance").astype(float)
@@ -85,7 +86,7 @@ def fit_covariance(covariance: ArrayLike, order: Order = 2, method: str = "least
 def choose_order(
     image: Any, max_order: int = 7, *, mask: Any = None, channel_axis: int | None = None, mean: Any = None
 ) -> int:
-    """The order, from 0 (white noise) to `max_order`, with the best penalised pseudo-likelihood."""
+    """The order, from 0 (white noise) to `max_order`, with the best penalised pseudo-likelihood. See `fit`."""
     moments = Moments.of(image, max_order, mask, channel_axis, mean)
     while max_order > 0 and moments.sites < 10 * len(moments.offsets):
         max_order -= 1

@@ -79,7 +79,7 @@ class GMRF:
         return np.multiply.outer(self.variance, unit)
 
     def sample(self, shape: Sequence[int], rng: Seed = None, *, periodic: bool = True) -> np.ndarray:
-        """An exact draw on a torus or, if not `periodic`, through a window on the infinite lattice."""
+        """An exact draw of this `shape` on a torus or, if not `periodic`, through a window on the infinite lattice."""
         shape = self._shape(shape)
         torus = shape if periodic else tuple(np.add(shape, np.floor_divide(self._unit_covariance.shape, 2)))
         root = np.linalg.cholesky(np.atleast_2d(self.variance))
@@ -152,7 +152,7 @@ class GMRF:
     ) -> float:
         """The paper's D(k, m): the mean absolute gap between `coarse_spectrum` and the spectrum of `coarsen`.
 
-        `shape` is the coarse lattice's, by default 64 a side.
+        `shape` is the coarse lattice's, by default 64 a side. The other parameters are those of `coarsen`.
         """
         shape = (64,) * self.ndim if shape is None else shape
         markov = self.coarsen(levels, order, averaging, method).spectrum(shape)

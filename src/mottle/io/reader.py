@@ -51,6 +51,7 @@ def read_image(
 
     Parameters
     ----------
+    path : path
     spacing : float or sequence of float, optional
         The pixel size, for all spatial axes or for each.
     unit : {"nm", "um", "mm", "m"}, optional

@@ -126,7 +126,7 @@ class Segmentation:
         return result
 
     def quantities(self, progress: bool | Progress = False) -> list[Quantity]:
-        """The chosen measurements, each with its name, title and unit."""
+        """The chosen measurements, each with its name, title and unit. `progress` is as for `segment`."""
         with reporting(progress) as report:
             return registry.quantities(self.subject, self.measurements, report)
 

@@ -128,4 +128,6 @@ def _parts(quantity: Quantity) -> dict[str, Any]:
 
 
 def _plain(values: np.ndarray) -> Any:
-    return [_plain(row) for row in values] if values.ndim else tidy(values)
+    if values.ndim:
+        return [_plain(row) for row in values]
+    return tidy(values) if np.isfinite(values) else None
