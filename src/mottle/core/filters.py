@@ -7,7 +7,7 @@ from functools import lru_cache, reduce
 import numpy as np
 from scipy import ndimage
 
-from mottle.kernels.texture import convolve
+from mottle.kernels.convolution import convolve
 
 MAX_WIDTH = 6.0
 
@@ -37,12 +37,15 @@ def blurred(
     if mask is not None and not mask.all():
         return blurred(array * mask, variances) / np.maximum(blurred(mask, variances), 1e-6)
     array = np.ascontiguousarray(array, np.result_type(array, np.float32))
+    results: list[np.ndarray] = []
     for axis, variance in enumerate(variances, array.ndim - len(variances)):
-        if variance > 0 and (side := array.shape[axis]) > 1:
-            taps, result = point_spread(float(variance)).astype(array.dtype), np.zeros_like(array)
-            lines = -1, side, math.prod(array.shape[axis + 1 :])
-            convolve(array.reshape(lines), taps, _extended(side, len(taps) // 2, mirrored), result.reshape(lines))
-            array = result
+        if variance > 0 and (side := array.shape[axis]) > 1 and array.size:
+            taps = point_spread(float(variance)).astype(array.dtype)
+            # Fresh memory costs as much as a pass, so two arrays take turns.
+            results.append(results[-2] if len(results) > 1 else np.empty_like(array))
+            sources, inner = _extended(side, len(taps) // 2, mirrored), math.prod(array.shape[axis + 1 :])
+            convolve(array.ravel(), taps, sources, inner, results[-1].ravel())
+            array = results[-1]
     return array
 
 

@@ -49,6 +49,7 @@ class Chain:
         phases, channels = parameters.levels.shape
         self.state = State(
             labels=aligned((target.layout.size,), np.uint8),
+            ballots=aligned((phases - 1, target.layout.size), np.int8),
             chances=aligned((0, target.layout.size), np.uint16),
             counts=aligned((0, target.layout.size), np.uint8),
             moments=np.zeros((len(target.layout.bands), phases, 1 + 2 * channels)),
@@ -66,6 +67,8 @@ class Chain:
     def labels(self, labels: Arrays) -> None:
         masked = [np.where(mask, one, np.uint8(OUTSIDE)) for one, mask in zip(labels, self.target.masks, strict=True)]
         self.state.labels[:] = self.target.layout.pack(masked, np.uint8, OUTSIDE)
+        for phase, row in enumerate(self.state.ballots, 1):
+            np.subtract(self.state.labels == phase, self.state.labels == 0, out=row, dtype=np.int8)
 
     @property
     def cost(self) -> int:

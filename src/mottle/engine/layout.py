@@ -18,6 +18,7 @@ from mottle.kernels.simd import LANES
 
 _BAND_SITES = 2**14
 _RUN_SITES = 2**11
+_LONG_ENOUGH = 128
 
 
 def aligned(shape: Shape, dtype: DTypeLike) -> np.ndarray:
@@ -37,8 +38,10 @@ class Layout:
     def __init__(self, shapes: Sequence[Shape], shells: Sequence[Shell], support: np.ndarray | None = None) -> None:
         self.shapes, self.shells = [tuple(shape) for shape in shapes], tuple(shells)
         # The longest axis goes outermost, to give many bands, and the next innermost, to waste least padding.
-        longest = np.argsort(-np.sum(shapes, axis=0), kind="stable")
-        self._axes = [longest[0], *longest[:0:-1]]
+        # Axes that are long enough keep their order, which saves transposing.
+        lengths = np.minimum(np.max(shapes, axis=0), _LONG_ENOUGH).tolist()
+        outermost = lengths.index(max(lengths))
+        self._axes = [outermost, *sorted(set(range(len(lengths))) - {outermost}, key=lambda n: (lengths[n], n))]
         halves = np.array([offset for shell in shells for offset in shell])
         self._offsets = np.stack([halves, -halves], 1).reshape(-1, halves.shape[1])
         self._support = support
@@ -81,6 +84,7 @@ class Layout:
             shell_ends=np.cumsum([2 * len(shell) for shell in self.shells], dtype=np.int64),
             bands=self.bands,
             slots=self.slots,
+            reach=int(slot.max()),
             run=self._slots_for(_RUN_SITES),
         )
 

@@ -22,6 +22,7 @@ class Sites(NamedTuple):
     shell_ends: np.ndarray  # int64 (shell,): where each shell's neighbours end
     bands: np.ndarray  # int64 (band, 3): image, first slot, end slot
     slots: int  # sites of one colour
+    reach: int  # slots to the farthest neighbour
     run: int  # slots that get all their colours before the sweep moves on
 
 
@@ -60,6 +61,7 @@ class State(NamedTuple):
     """The labels of a chain, and what the sweeps count."""
 
     labels: np.ndarray  # uint8 (N,): phases from 0, or OUTSIDE
+    ballots: np.ndarray  # int8 (K - 1, N): 1 where a site has the row's phase, from the second on; -1 where the first
     # uint16 (K - 1, N), or no rows: the sum over sweeps of each site's conditional chance to be in this phase or an
     # earlier one. It means nothing at a site that is not free.
     chances: np.ndarray

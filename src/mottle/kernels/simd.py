@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 64
+HALF = LANES // 2  # of floats, a whole vector would not fit the sixteen registers of AVX2
 
 
 class Vector(types.Type):
@@ -102,7 +103,7 @@ def loader(lanes: int) -> Any:
     return load
 
 
-load = loader(LANES)
+load, load_half = loader(LANES), loader(HALF)
 
 
 @intrinsic
@@ -116,6 +117,19 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an entry to be brought into the cache. It may lie beyond the array."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        read, keep, data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, read, keep, data])
+
+    return types.void(array, types.intp), emit
+
+
 def repeater(lanes: int) -> Any:
     """The function that makes a vector of `lanes` copies of a value."""
 
@@ -127,7 +141,7 @@ def repeater(lanes: int) -> Any:
     return repeat
 
 
-repeat = repeater(LANES)
+repeat, repeat_half = repeater(LANES), repeater(HALF)
 
 
 def gatherer(lanes: int) -> Any:

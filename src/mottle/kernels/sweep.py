@@ -7,15 +7,18 @@ import numpy as np
 from mottle.kernels.compiling import helper
 from mottle.kernels.records import OUTSIDE, STENCIL_ROW, WHOLE, Likelihood, Sites, State
 from mottle.kernels.simd import (
+    HALF,
     LANES,
     bits,
     convert,
     gatherer,
     load,
+    load_half,
     loader,
     lowest_bit,
+    prefetch,
     repeat,
-    repeater,
+    repeat_half,
     store,
     view,
     where,
@@ -25,8 +28,7 @@ from mottle.kernels.xoshiro import next_words, seed_stream
 LOG2_E = float(np.log2(np.e))
 MOST_VOTES = 32_000  # the range of int16, less room for rounding each neighbour's votes up
 _ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves its nearest integer in the low bits
-_HALF = LANES // 2  # of floats, a whole vector would not fit the sixteen registers of AVX2
-_load_row, _load_half, _repeat_half, _gather_half = loader(STENCIL_ROW), loader(_HALF), repeater(_HALF), gatherer(_HALF)
+_load_row, _gather_half = loader(STENCIL_ROW), gatherer(HALF)
 
 
 class Workspace(NamedTuple):
@@ -60,18 +62,15 @@ def exp2(x: Any) -> Any:
 
 
 @helper
-def _count_votes(sites: Sites, labels: np.ndarray, work: Workspace, place: Any) -> None:
+def _count_votes(sites: Sites, ballots: np.ndarray, work: Workspace, place: Any) -> None:
     image, colour, at = place
     shifts = sites.shifts[image, colour]
     for phase in range(1, work.scores.shape[0]):
-        votes, n = repeat(np.int16(0)), np.uint64(0)
+        votes, n, here = repeat(np.int16(0)), np.uint64(0), (phase - 1) * ballots.shape[1] + at
         for shell in range(sites.shell_ends.size):
             lead = repeat(np.int8(0))
             while True:
-                for side in range(2):
-                    neighbours = load(labels, at + shifts[n + np.uint64(side)])
-                    lead = where(neighbours == phase, lead + 1, lead)
-                    lead = where(neighbours == 0, lead - 1, lead)
+                lead += load(ballots, here + shifts[n]) + load(ballots, here + shifts[n + np.uint64(1)])
                 n += np.uint64(2)
                 if n >= np.uint64(sites.shell_ends[shell]):
                     break
@@ -82,37 +81,41 @@ def _count_votes(sites: Sites, labels: np.ndarray, work: Workspace, place: Any) 
 @helper
 def _weigh_phases(evidence: Likelihood, work: Workspace, image: int, at: int, half: int) -> Any:
     """Fill `work.scores` with the running sum of the phases' weights, and return their total."""
-    best, scores = _repeat_half(np.float32(-np.inf)), work.scores
+    best, scores = repeat_half(np.float32(-np.inf)), work.scores
     for phase in range(scores.shape[0]):
-        votes = convert(_load_half(work.votes, phase * LANES + half), np.float32)
+        votes = convert(load_half(work.votes, phase * LANES + half), np.float32)
         score = votes * work.vote[0] + work.constants[image, phase]
         for channel in range(work.values.shape[0]):
-            residual = _load_half(work.values, channel * LANES + half) - work.levels[phase, channel]
+            residual = load_half(work.values, channel * LANES + half) - work.levels[phase, channel]
             score += residual * residual * work.curvatures[phase, channel]
         if evidence.field.shape[0]:
-            score += _load_half(evidence.field, phase * evidence.field.shape[1] + at + half) * LOG2_E
-        store(scores, phase * _HALF, score)
+            score += load_half(evidence.field, phase * evidence.field.shape[1] + at + half) * LOG2_E
+        store(scores, phase * HALF, score)
         best = maximum(score, best)
-    running = _repeat_half(np.float32(0))
+    running = repeat_half(np.float32(0))
     for phase in range(scores.shape[0]):
-        running += exp2(_load_half(scores, phase * _HALF) - best)
-        store(scores, phase * _HALF, running)
+        running += exp2(load_half(scores, phase * HALF) - best)
+        store(scores, phase * HALF, running)
     return running
 
 
 @helper
 def _draw_phases(sites: Sites, state: State, work: Workspace, total: Any, at: int) -> None:
     words = next_words(work.stream)
-    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), _repeat_half(np.uint32(0))
+    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), repeat_half(np.uint32(0))
     for phase in range(work.scores.shape[0] - 1):
-        drawn = where(target > _load_half(work.scores, phase * _HALF), drawn + 1, drawn)
-    free, before = _load_half(sites.free, at) != 0, _load_half(state.labels, at)
-    store(state.labels, at, where(free, convert(drawn, np.uint8), before))
+        drawn = where(target > load_half(work.scores, phase * HALF), drawn + 1, drawn)
+    free, before = load_half(sites.free, at) != 0, load_half(state.labels, at)
+    after = where(free, convert(drawn, np.uint8), before)
+    store(state.labels, at, after)
+    against = where(after == 0, repeat_half(np.int8(-1)), 0)
+    for row in range(state.ballots.shape[0]):
+        store(state.ballots, row * state.labels.size + at, where(after == row + 1, against + 1, against))
     for phase in range(state.chances.shape[0]):
         # Fourteen more bits are rounded off at random, which leaves no bias in a small chance.
-        fine = convert(_load_half(work.scores, phase * _HALF) / total * (WHOLE * 2.0**14), np.uint32)
+        fine = convert(load_half(work.scores, phase * HALF) / total * (WHOLE * 2.0**14), np.uint32)
         chance, place = convert((fine + (words >> 18)) >> 14, np.uint16), phase * state.labels.size + at
-        store(state.chances, place, _load_half(state.chances, place) + chance)
+        store(state.chances, place, load_half(state.chances, place) + chance)
 
 
 @helper
@@ -125,6 +128,22 @@ def _spread_change(evidence: Likelihood, image: int, site: int, change: float) -
 
 
 @helper
+def _prefetch_next_run(sites: Sites, evidence: Likelihood, state: State, at: int) -> None:
+    """Each colour of each array is a stream, and there are more than the processor can follow."""
+    size = state.labels.size
+    prefetch(state.labels, at)
+    prefetch(sites.free, at)
+    for row in range(state.ballots.shape[0]):
+        prefetch(state.ballots, row * size + at + sites.reach)
+    for row in range(state.chances.shape[0]):
+        for half in range(0, LANES, HALF):
+            prefetch(state.chances, row * size + at + half)
+    for row in range(evidence.field.shape[0]):
+        for quarter in range(0, LANES, LANES // 4):
+            prefetch(evidence.field, row * size + at + quarter)
+
+
+@helper
 def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, place: Any) -> None:
     image, colour, at = place
     labels, colours, coupled = state.labels, sites.shifts.shape[1], evidence.stencil.shape[0] > 0
@@ -132,17 +151,19 @@ def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, p
     if not bits(before != OUTSIDE):
         return
     flat = (at - colour * sites.slots) * colours + colour
+    if colours > 2:
+        _prefetch_next_run(sites, evidence, state, at + sites.run)
     for channel in range(work.values.shape[0]):
         if coupled:
-            for half in range(0, LANES, _HALF):
+            for half in range(0, LANES, HALF):
                 values = _gather_half(evidence.data, channel * labels.size + flat + half * colours, colours)
                 store(work.values, channel * LANES + half, values)
         else:
             store(work.values, channel * LANES, load(evidence.data, channel * labels.size + at))
 
-    _count_votes(sites, labels, work, place)
+    _count_votes(sites, state.ballots, work, place)
     store(work.before, 0, before)
-    for half in range(0, LANES, _HALF):
+    for half in range(0, LANES, HALF):
         _draw_phases(sites, state, work, _weigh_phases(evidence, work, image, at, half), at + half)
 
     if coupled:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mottle.kernels.compiling import helper
 from mottle.kernels.records import OUTSIDE, Likelihood, Sites, State
-from mottle.kernels.simd import LANES, bits, count_bits, load, repeat, store, total, where
+from mottle.kernels.simd import HALF, LANES, bits, convert, count_bits, load, load_half, repeat_half, store, total, where
 
 _PIECE = 64 * LANES  # short enough to stay in the cache, and for float32 sums to keep their digits
 
@@ -30,10 +30,11 @@ def tally_band(sites: Sites, evidence: Likelihood, state: State, levels: np.ndar
                     size += count_bits(bits(member))
                 found[band, phase, 0] += size
                 for channel in range(levels.shape[1] if moments else 0):
-                    sums = squares = repeat(np.float32(0))
-                    for at in piece:
-                        residual = load(evidence.data, channel * labels.size + at) - levels[phase, channel]
-                        residual = where(load(labels, at) == phase, residual, 0.0)
+                    sums = squares = repeat_half(np.float32(0))
+                    for at in range(piece.start, piece.stop, HALF):
+                        residual = load_half(evidence.data, channel * labels.size + at) - levels[phase, channel]
+                        # Compared as floats, lest the compiler compare bytes and then shuffle the answers.
+                        residual = where(convert(load_half(labels, at), np.float32) == phase, residual, 0.0)
                         sums, squares = sums + residual, squares + residual * residual
                     found[band, phase, 1 + 2 * channel] += total(sums)
                     found[band, phase, 2 + 2 * channel] += total(squares)

@@ -47,27 +47,6 @@ def sum_responses(
 
 
 @kernel
-def convolve(values: np.ndarray, taps: np.ndarray, sources: np.ndarray, result: np.ndarray) -> None:
-    """Add to `result` the convolution along the middle of three axes.
-
-    `sources` extends that axis by the reach of the taps: each entry is an index into it, or -1 for a zero.
-    """
-    line = np.zeros(len(sources), values.dtype)
-    for outer in range(len(values)):
-        if values.shape[2] == 1:
-            row, total = values[outer].ravel(), result[outer].ravel()
-            for x in range(len(sources)):
-                line[x] = row[sources[x]] if sources[x] >= 0 else 0
-            for tap in range(len(taps)):
-                _add_scaled(total, taps[tap], line[tap:])
-            continue
-        for x in range(values.shape[1]):
-            for tap in range(len(taps)):
-                if sources[x + tap] >= 0:
-                    _add_scaled(result[outer, x], taps[tap], values[outer, sources[x + tap]])
-
-
-@kernel
 def diffuse(values: np.ndarray, links: np.ndarray) -> None:
     """A recursive filter, forward and back, along axis 2 of `values`. `links` has their shape, less the first axis."""
     planes, outers, length, inner = values.shape

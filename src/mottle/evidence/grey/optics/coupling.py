@@ -15,7 +15,9 @@ from mottle.core.filters import transfer
 from mottle.evidence.grey.optics.noise import Correlation
 
 _MAX_REACH = {2: 14, 3: 6}
-_LOST_ENERGY = 2e-4
+# The share of the stencil's energy that may be dropped. It bears only on changes since the last exact gradient, and
+# these shares left the error on generated images as it was.
+_LOST_ENERGY = {2: 2e-4, 3: 2e-3}
 _LEAST_NOISE = 0.04  # of the slack; with less, the filter would sharpen without limit and ring at borders
 
 
@@ -37,7 +39,7 @@ class Coupling:
         stencil = whole[np.ix_(*[np.arange(-reach, reach + 1)] * len(shape))]
         stencil = (stencil + np.flip(stencil)) / 2
         sizes = np.sort(np.abs(stencil), axis=None)
-        least = sizes[np.searchsorted(np.cumsum(sizes**2), _LOST_ENERGY * np.sum(sizes**2))]
+        least = sizes[np.searchsorted(np.cumsum(sizes**2), _LOST_ENERGY[len(shape)] * np.sum(sizes**2))]
         return np.where(np.abs(stencil) >= least, stencil, 0)
 
     @property
