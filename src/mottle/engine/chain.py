@@ -134,7 +134,7 @@ class Chain:
             votes_by_shell=np.empty(self.parameters.weights.shape, np.int16),
             constants=np.empty(self.parameters.bias.shape, np.float32),
             levels=np.empty((phases, channels), np.float32),
-            curvatures=np.empty((phases, channels), np.float32),
+            scales=np.empty((phases, channels), np.float32),
             stream=lanes[0].view(np.uint32),
             before=lanes[1].view(np.uint8),
             values=lanes[2 : 2 + channels],

@@ -7,7 +7,7 @@ import numpy as np
 from mottle.kernels.compiling import helper, kernel
 from mottle.kernels.parameters import draw_grey_levels, draw_smoothness
 from mottle.kernels.records import FIXED, Likelihood, Parameters, Priors, Sites, State, Trace
-from mottle.kernels.sweep import LOG2_E, MOST_VOTES, Workspace, sweep_band
+from mottle.kernels.sweep import PER_NAT, MOST_VOTES, Workspace, sweep_band
 from mottle.kernels.tally import agreeing_pairs, tally_band
 
 
@@ -53,17 +53,17 @@ def _prepare(sites: Sites, parameters: Parameters, work: Workspace) -> None:
         greatest = max(greatest, abs(parameters.weights[shell]))
         total += neighbours * abs(parameters.weights[shell])
     vote = greatest / math.floor(MOST_VOTES * greatest / total)
-    work.vote[0] = LOG2_E * vote
+    work.vote[0] = PER_NAT * vote
     for shell in range(work.votes_by_shell.size):
         work.votes_by_shell[shell] = math.floor(parameters.weights[shell] / vote + 0.5)
     for phase in range(work.levels.shape[0]):
         normaliser = 0.0
         for channel in range(work.levels.shape[1]):
             work.levels[phase, channel] = parameters.levels[phase, channel]
-            work.curvatures[phase, channel] = -LOG2_E / (2 * parameters.variances[phase, channel])
+            work.scales[phase, channel] = math.sqrt(PER_NAT / (2 * parameters.variances[phase, channel]))
             normaliser += math.log(parameters.variances[phase, channel]) / 2
         for image in range(work.constants.shape[0]):
-            work.constants[image, phase] = LOG2_E * (parameters.bias[image, phase] - normaliser)
+            work.constants[image, phase] = PER_NAT * (parameters.bias[image, phase] - normaliser)
 
 
 @helper

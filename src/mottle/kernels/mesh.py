@@ -7,9 +7,7 @@ import numpy as np
 from mottle.kernels.compiling import helper, kernel
 from mottle.kernels.philox import uniforms
 from mottle.kernels.records import OUTSIDE
-from mottle.kernels.simd import LANES, load, repeat, store, view, where
-
-_FRACTION, _ONE = 0x007FFFFF, 0x3F800000  # the fraction bits of a float32, and the bits of 1.0
+from mottle.kernels.simd import FRACTION, LANES, ONE, load, repeat, store, view, where
 
 
 @helper
@@ -44,7 +42,7 @@ def mesh_log_weights(inside: np.ndarray, strides: np.ndarray, levels: int, beta:
         if inside[site]:
             drawn = _draw_site(recent, rows, running, boost, uniforms(site * LANES, 0, key))
             product = view(mantissa * load(running, (levels - 1) * LANES), np.uint32)
-            mantissa, exponent = view((product & _FRACTION) | _ONE, np.float32), exponent + (product >> 23) - 127
+            mantissa, exponent = view((product & FRACTION) | ONE, np.float32), exponent + (product >> 23) - 127
         store(recent, row * LANES, drawn)
         row = row + 1 if row + 1 < span else 0
         for axis in range(rows.size):

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 64
 HALF = LANES // 2  # of floats, a whole vector would not fit the sixteen registers of AVX2
+FRACTION, ONE = 0x007FFFFF, 0x3F800000  # the fraction bits of a float32, and the bits of 1.0
 
 
 class Vector(types.Type):

@@ -1,4 +1,4 @@
-"""The Gibbs update of the labels, a vector of sites at a time. Log weights are in base 2 here."""
+"""The Gibbs update of the labels, a vector of sites at a time."""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +7,10 @@ import numpy as np
 from mottle.kernels.compiling import helper
 from mottle.kernels.records import OUTSIDE, STENCIL_ROW, WHOLE, Likelihood, Sites, State
 from mottle.kernels.simd import (
+    FRACTION,
     HALF,
     LANES,
+    ONE,
     bits,
     convert,
     gatherer,
@@ -25,20 +27,19 @@ from mottle.kernels.simd import (
 )
 from mottle.kernels.xoshiro import next_words, seed_stream
 
-LOG2_E = float(np.log2(np.e))
+PER_NAT = float(2**23 * np.log2(np.e))  # a score is a log weight in units of 2**-23 bits
 MOST_VOTES = 32_000  # the range of int16, less room for rounding each neighbour's votes up
-_ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves its nearest integer in the low bits
 _load_row, _gather_half = loader(STENCIL_ROW), gatherer(HALF)
 
 
 class Workspace(NamedTuple):
     """The parameters as the sweep wants them, and room for one vector of sites. Unmarked arrays are float32."""
 
-    vote: np.ndarray  # (1,): the log weight of one vote
+    vote: np.ndarray  # (1,): the score of one vote
     votes_by_shell: np.ndarray  # int16 (shell,): what a neighbour casts for its own phase
     constants: np.ndarray  # (image, K)
     levels: np.ndarray  # (K, C)
-    curvatures: np.ndarray  # (K, C)
+    scales: np.ndarray  # (K, C): what makes the square of a residual a score
     stream: np.ndarray  # uint32 (LANES,)
     before: np.ndarray  # uint8, at least (LANES,)
     values: np.ndarray  # (C, LANES)
@@ -52,13 +53,12 @@ def maximum(first: Any, second: Any) -> Any:
 
 
 @helper
-def exp2(x: Any) -> Any:
-    """For x <= 0, to 2 parts in 10**7. The coefficients are a least-squares fit on [-1/2, 1/2]."""
-    x = maximum(x, -60.0)
-    rounded = x + _ROUNDER
-    f = x - (rounded - _ROUNDER)
-    series = ((((f * 0.0013266980 + 0.0096754694) * f + 0.055507427) * f + 0.24022122) * f + 0.69314695) * f + 1.0
-    return view(view(series, np.uint32) + (view(rounded, np.uint32) << 23), np.float32)
+def weight_of(score: Any) -> Any:
+    """exp(score / PER_NAT), for score <= 0, to 3 parts in 10**6. The coefficients are a minimax fit on [1, 2]."""
+    fixed = convert(maximum(score, -60 * 2.0**23), np.uint32)  # its fields are those of a float32
+    m = view((fixed & FRACTION) | ONE, np.float32)
+    series = (((m * 0.013534168 - 0.0021252058) * m + 0.16661336) * m + 0.31201606) * m + 0.50996421
+    return view(view(series, np.uint32) + (fixed & ~FRACTION), np.float32)
 
 
 @helper
@@ -86,15 +86,16 @@ def _weigh_phases(evidence: Likelihood, work: Workspace, image: int, at: int, ha
         votes = convert(load_half(work.votes, phase * LANES + half), np.float32)
         score = votes * work.vote[0] + work.constants[image, phase]
         for channel in range(work.values.shape[0]):
-            residual = load_half(work.values, channel * LANES + half) - work.levels[phase, channel]
-            score += residual * residual * work.curvatures[phase, channel]
+            scale = work.scales[phase, channel]
+            residual = load_half(work.values, channel * LANES + half) * scale - work.levels[phase, channel] * scale
+            score -= residual * residual
         if evidence.field.shape[0]:
-            score += load_half(evidence.field, phase * evidence.field.shape[1] + at + half) * LOG2_E
+            score += load_half(evidence.field, phase * evidence.field.shape[1] + at + half) * PER_NAT
         store(scores, phase * HALF, score)
         best = maximum(score, best)
     running = repeat_half(np.float32(0))
     for phase in range(scores.shape[0]):
-        running += exp2(load_half(scores, phase * HALF) - best)
+        running += weight_of(load_half(scores, phase * HALF) - best)
         store(scores, phase * HALF, running)
     return running
 
