@@ -61,7 +61,7 @@ def test_the_sampler_matches_enumeration_with_shells_blur_and_correlated_noise(s
     coupling = Coupling(blur, 0.09, Correlation(field, np.inf))
     target = Target([mask], shells, support=coupling.stencil != 0)
     chain = Chain(target, [np.zeros(shape, np.uint8)], parameters_of(1, weights, np.arange(phases)[:, None]), rng)
-    exact.couple(chain, coupling.stencil, [coupling.gradient(image[None].astype(np.float32))[:, *inner]])
+    exact.couple(chain, coupling.stencil, [coupling.gradient(image[None].astype(np.float32), inner)])
     found = exact.batches_of_probabilities(chain)
 
     def error(covariance):

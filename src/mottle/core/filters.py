@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from mottle.kernels.convolution import convolve
+from mottle.kernels.tables import look_up
 
 MAX_WIDTH = 6.0
 
@@ -65,6 +66,14 @@ class LocalMean:
         means = blurred(values * self._weight, self._variances, mirrored=False)
         means *= self._scale
         return means
+
+
+def looked_up(tables: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`tables[:, labels]` for uint8 labels, which NumPy would first widen."""
+    found = np.empty((len(tables), *labels.shape), tables.dtype)
+    for table, row in zip(tables, found, strict=True):
+        look_up(np.ascontiguousarray(table), np.ascontiguousarray(labels).ravel(), row.ravel())
+    return found
 
 
 def filled(values: np.ndarray, inside: np.ndarray) -> np.ndarray:

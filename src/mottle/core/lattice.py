@@ -44,6 +44,11 @@ def at_pixels(channels: np.ndarray, pixels: Sequence[np.ndarray]) -> np.ndarray:
     return np.array([channel[tuple(pixels)] for channel in channels])
 
 
+def within(channels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """`channels[:, mask]`, for which NumPy would first list the indices."""
+    return np.array([channel[mask] for channel in channels])
+
+
 def boxes(shape: Sequence[int], side: int, margin: int) -> Iterator[tuple[Window, Window, Window]]:
     """Boxes of about `side` that tile an array: each with its margin, its place within that, and itself."""
     cuts = [np.linspace(0, n, max(1, round(n / side)) + 1).astype(int).tolist() for n in shape]
@@ -64,6 +69,18 @@ def edge_pixels(labels: np.ndarray, inside: np.ndarray | None = None) -> np.ndar
         edges[first] |= differs
         edges[second] |= differs
     return edges
+
+
+def dilated(marked: np.ndarray, reach: Sequence[int]) -> np.ndarray:
+    """The pixels within a box of `reach` about a marked one: many times quicker than SciPy's maximum filter."""
+    marked = marked.copy()
+    for unit, steps in zip(np.eye(marked.ndim, dtype=int).tolist(), reach, strict=True):
+        first, second = pair_slices(unit)
+        for _ in range(steps):
+            pairs = marked[first] | marked[second]
+            marked[first] = pairs
+            marked[second] |= pairs
+    return marked
 
 
 def window_about(pixel: Sequence[int], shape: tuple[int, ...], size: int) -> Window:

@@ -1,12 +1,12 @@
 """One Markov chain: its state, and the steps that move it."""
 
 from collections.abc import Iterable
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
-from mottle.engine.layout import aligned
+from mottle.engine.layout import aligned, aligned_copy
 from mottle.engine.target import Arrays, Target, priors_of
 from mottle.engine.workers import Workers
 from mottle.kernels.iterate import iterate
@@ -57,6 +57,15 @@ class Chain:
         )
         self.labels = labels
         self.steps = 0
+
+    def fork(self, rng: np.random.Generator) -> "Chain":
+        """A chain in the same state, which goes its own way from here."""
+        twin, state = copy(self), self.state
+        twin.rng, twin.parameters = rng, deepcopy(self.parameters)
+        twin.state = state._make([*map(aligned_copy, state[:-1]), rng.integers(2**64, dtype=np.uint64)])
+        if self.evidence.data is not self.target.evidence.data:
+            twin.evidence = self.evidence._replace(data=aligned_copy(self.evidence.data))
+        return twin
 
     @property
     def labels(self) -> Arrays:

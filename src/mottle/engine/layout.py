@@ -15,6 +15,7 @@ from mottle.core.lattice import Shell
 from mottle.engine.colouring import Shape, find_colouring
 from mottle.kernels.records import STENCIL_ROW, Sites
 from mottle.kernels.simd import LANES
+from mottle.kernels.transposition import transpose
 
 _BAND_SITES = 2**14
 _RUN_SITES = 2**11
@@ -27,6 +28,12 @@ def aligned(shape: Shape, dtype: DTypeLike) -> np.ndarray:
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned(array.shape, array.dtype)
+    copy[...] = array
+    return copy
 
 
 class Layout:
@@ -94,13 +101,12 @@ class Layout:
         lines = stencil.transpose(self._axes)
         starts: list[tuple[int, ...]] = []
         rows = []
-        for outer in np.ndindex(lines.shape[:-1]):
-            line = np.append(lines[outer], np.zeros(STENCIL_ROW))
-            while line.any():
-                first = np.flatnonzero(line)[0]
+        padded = np.concatenate([lines, np.zeros((*lines.shape[:-1], STENCIL_ROW))], -1)
+        for *outer, first in np.argwhere(lines).tolist():
+            if (row := padded[*outer, first : first + STENCIL_ROW])[0]:
                 starts.append((*outer, first))
-                rows.append(line[first : first + STENCIL_ROW].copy())
-                line[first : first + STENCIL_ROW] = 0
+                rows.append(row.copy())
+                row[:] = 0
         if not rows:  # the kernel knows a coupled chain by its rows
             starts, rows = [tuple(side // 2 for side in lines.shape)], [np.zeros(STENCIL_ROW)]
         offsets = np.reshape(starts, (-1, lines.ndim)) - np.array(lines.shape) // 2
@@ -111,21 +117,19 @@ class Layout:
     def pack(self, arrays: Sequence[np.ndarray], dtype: DTypeLike, fill: int = 0) -> np.ndarray:
         """One array an image, each (..., *shape), as (..., size), by colour."""
         leading = arrays[0].shape[: arrays[0].ndim - len(self._axes)]
-        packed = aligned((*leading, self.size), dtype)
+        packed, line = aligned((*leading, self.size), dtype), np.full(self.size, fill, dtype)
         for index in np.ndindex(leading):
-            line = np.empty(self.size, dtype)
-            line.fill(fill)
             for image, array in enumerate(arrays):
                 self.window(line, image)[...] = array[index]
-            packed[index].reshape(self.colours, -1)[...] = line.reshape(-1, self.colours).T
+            transpose(line.reshape(-1, self.colours), packed[index].reshape(self.colours, -1))
         return packed
 
     def unpack(self, packed: np.ndarray, dtype: DTypeLike | None = None) -> list[np.ndarray]:
         """The inverse of `pack`."""
-        leading = packed.shape[:-1]
+        leading, line = packed.shape[:-1], np.empty(self.size, packed.dtype)
         arrays = [np.empty((*leading, *shape), dtype or packed.dtype) for shape in self.shapes]
         for index in np.ndindex(leading):
-            line = packed[index].reshape(self.colours, -1).T.ravel()
+            transpose(packed[index].reshape(self.colours, -1), line.reshape(-1, self.colours))
             for image, array in enumerate(arrays):
                 array[index] = self.window(line, image)
         return arrays

@@ -1,6 +1,6 @@
 """The threads of a run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
@@ -24,6 +24,11 @@ class Workers:
         # The pool starts at the front, so the caller helps from the back.
         taken = {n: function(items[n + 1]) for n in reversed(range(len(futures))) if futures[n].cancel()}
         return answers + [taken[n] if n in taken else future.result() for n, future in enumerate(futures)]
+
+    def stream(self, function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+        """As `map`, but holds only one answer for each thread."""
+        for first in range(0, len(items), self.threads):
+            yield from self.map(function, items[first : first + self.threads])
 
     def __enter__(self) -> Self:
         return self

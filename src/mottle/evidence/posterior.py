@@ -1,11 +1,12 @@
 """Observations, put to the engine."""
 
 from collections.abc import Sequence
+from operator import call
 
 import numpy as np
 
 from mottle.engine import Chain, Target, Workers, parameters_of
-from mottle.engine.counts import Visits
+from mottle.engine.counts import Conditionals
 from mottle.evidence.protocol import Observation
 
 Labels = Sequence[np.ndarray]
@@ -40,18 +41,17 @@ class Posterior:
         bias = [np.broadcast_to(seen.bias, classes) for seen in observations]
         self._parameters = parameters_of(len(observations), self.prior.weights, levels, variances, bias)
 
-    def chain(self, labels: Labels, rng: np.random.Generator, *, refreshed: bool = True) -> Chain:
-        """Unless it is `refreshed` here, it must be before its first sweep."""
+    def chain(self, labels: Labels, rng: np.random.Generator, workers: Workers | None = None) -> Chain:
         chain = Chain(self.target, labels, self._parameters, rng)
-        if refreshed:
-            self.refresh(chain)
+        self.refresh(chain, workers)
         return chain
 
-    def refresh(self, chain: Chain) -> None:
+    def refresh(self, chain: Chain, workers: Workers | None = None) -> None:
         """Renew the values that no detector recorded: those clipped, and those beyond the mask."""
         if self._stencil is not None:
             images = enumerate(zip(self._signals, chain.labels, strict=True))
-            chain.couple(self._stencil, (p for n, (signal, z) in images for p in signal.pieces(n, z, chain.rng)))
+            tasks = [task for n, (signal, labels) in images for task in signal.pieces(n, labels, chain.rng)]
+            chain.couple(self._stencil, (workers or Workers()).stream(call, tasks))
 
     def cool(self, chain: Chain, step: int) -> None:
         """Set the prior for a step of annealing."""
@@ -64,8 +64,8 @@ class Posterior:
             chain.advance(-(-sweeps // ANNEALING_STEPS), workers)
 
     def visit(self, chain: Chain, sweeps: int, workers: Workers | None = None) -> list[np.ndarray]:
-        """How often each pixel takes each class, (class, *shape), in up to 255 more sweeps."""
-        visits = Visits([chain], sweeps)
+        """How long each pixel spends in each class, (class, *shape), in up to 255 more sweeps."""
+        visits = Conditionals([chain], sweeps)
         chain.advance(sweeps, workers)
         visits.close()
         return visits.sums()

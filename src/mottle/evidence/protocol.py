@@ -65,8 +65,8 @@ class Signal(Protocol):
     @property
     def stencil(self) -> np.ndarray | None: ...
 
-    def pieces(self, image: int, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Piece]:
-        """What `Chain.couple` needs, given the present labels."""
+    def pieces(self, image: int, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Callable[[], Piece]]:
+        """Tasks, for any thread, that give what `Chain.couple` needs for the present labels."""
 
 
 class Doubt(NamedTuple):

@@ -4,7 +4,19 @@ import numpy as np
 
 from mottle.kernels.compiling import helper
 from mottle.kernels.records import OUTSIDE, Likelihood, Sites, State
-from mottle.kernels.simd import HALF, LANES, bits, convert, count_bits, load, load_half, repeat_half, store, total, where
+from mottle.kernels.simd import (
+    HALF,
+    LANES,
+    bits,
+    convert,
+    count_bits,
+    load,
+    load_half,
+    repeat_half,
+    store,
+    total,
+    where,
+)
 
 _PIECE = 64 * LANES  # short enough to stay in the cache, and for float32 sums to keep their digits
 

@@ -69,13 +69,14 @@ def sample_labels(
     posterior, starts = Posterior(observations, classes), [seen.start for seen in observations]
     sites = sum(int(np.count_nonzero(seen.mask)) for seen in observations)
     schedule = Schedule.of(observations[0], classes, sites)
-    streams = rng.spawn(options.chains or schedule.chains)
-    chains = [posterior.chain(starts, stream, refreshed=False) for stream in streams]
+    first, *others = rng.spawn(options.chains or schedule.chains)
+    chains = [posterior.chain(starts, first, workers)]
+    chains += map(chains[0].fork, others)
     warmup = ANNEALING_STEPS * schedule.sweeps_a_step
 
     def move(chain: Chain) -> None:
         posterior.cool(chain, chain.steps // schedule.sweeps_a_step)
-        if chain.steps == 0 or (chain.steps >= warmup and (chain.steps - warmup) % _SWEEPS_A_REFRESH == 0):
+        if chain.steps >= warmup and (chain.steps - warmup) % _SWEEPS_A_REFRESH == 0:
             posterior.refresh(chain)
 
     def judge(trace: Trace) -> Convergence:

@@ -15,7 +15,7 @@ from scipy import ndimage, spatial
 
 from mottle.core.filters import blurred
 from mottle.core.image import Image
-from mottle.core.lattice import Window, edge_pixels
+from mottle.core.lattice import Window, edge_pixels, within
 from mottle.pipeline.survey import Overview
 
 _THINNEST = 12  # pixels; a thinner image has no outline across it
@@ -77,13 +77,13 @@ def _density(image: Image) -> np.ndarray | None:
     """0 at the commonest grey of the image's corners, and 1 at what stands clear of that, if anything does."""
     mask = np.asarray(image.mask)
     border = mask & edge_pixels(np.pad(mask, 1))[(slice(1, -1),) * mask.ndim]
-    origin = np.median(image.channels[:, border], axis=1)
+    origin = np.median(within(image.channels, border), axis=1)
     values: np.ndarray = np.where(mask, (image.channels.T - origin).T, 0)
-    values = (values / (np.quantile(np.abs(values[:, mask][:, ::7]), 0.99) or 1)).clip(-3, 3).astype(np.float32)
+    values = (values / (np.quantile(np.abs(within(values, mask)[:, ::7]), 0.99) or 1)).clip(-3, 3).astype(np.float32)
     smooth = blurred(values, (0.7,) * mask.ndim, mask)
     # The corners are where the surroundings are, even if the specimen runs out of the image along its sides.
     radius = reduce(np.add.outer, [np.square(np.linspace(-1, 1, size, dtype=np.float32)) for size in mask.shape])
-    far = smooth[:, border & (radius >= np.quantile(radius[border], 0.8))]
+    far = within(smooth, border & (radius >= np.quantile(radius[border], 0.8)))
     level = np.median(far, axis=1)
     noise = 1.48 * np.median(np.linalg.norm(far.T - level, axis=1))
     distance = np.linalg.norm((smooth.T - level.astype(np.float32)).T, axis=0)
@@ -106,7 +106,13 @@ def _without_specks(solid: np.ndarray) -> np.ndarray:
 
 def _hull(solid: np.ndarray, axes: list[int], ndim: int) -> np.ndarray:
     """The faces, through the outermost centres. `solid` spans only `axes`."""
-    points = np.argwhere(solid & edge_pixels(np.pad(solid, 1))[(slice(1, -1),) * solid.ndim])
+    # A corner of the hull is the first or the last solid pixel on its line along every axis.
+    outermost = solid.copy()
+    for axis in range(solid.ndim):
+        places = np.arange(solid.shape[axis]).reshape(-1, *[1] * (solid.ndim - 1 - axis))
+        first, last = (view.argmax(axis, keepdims=True) for view in (solid, np.flip(solid, axis)))
+        outermost &= (places == first) | (places[::-1] == last)
+    points = np.argwhere(outermost)
     # The two copies keep a flat cloud of points from having no hull.
     found = spatial.ConvexHull(np.concatenate([points + 0.01 * step for step in np.eye(len(axes) + 1, len(axes))]))
     equations = np.unique(found.equations.round(6), axis=0)

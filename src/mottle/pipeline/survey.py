@@ -84,8 +84,9 @@ def _centres(overview: Overview, count: int, rng: np.random.Generator) -> list[l
     """The darkest and brightest places, for a rare phase; random ones; and ones far from the rest, for the shading."""
     inside = np.asarray(overview.image.mask)
     found = np.flatnonzero(inside)
-    order = found[np.argsort(overview.image.channels[0].flat[found], kind="stable")]
-    picked = np.concatenate([order[:_EXTREMES], order[-_EXTREMES:], rng.permutation(found)[:_CANDIDATES]])
+    values, ends = overview.image.channels[0][inside], min(_EXTREMES, len(found))
+    order = np.argpartition(values, [*range(ends), *range(-ends, 0)])
+    picked = found[np.r_[order[:ends], order[-ends:], rng.choice(len(found), min(len(found), _CANDIDATES), False)]]
     indices = np.unravel_index(picked, inside.shape)
     candidates = np.column_stack([places[at] for places, at in zip(overview.places, indices, strict=True)])
     if len(found) < _CANDIDATES:

@@ -65,12 +65,13 @@ class Detector:
         mask, channels, marks = tile.mask, tile.image.channels, {}
         with np.errstate(invalid="ignore", over="ignore"):
             values = self.units.working(channels)
-        values[:, ~mask] = 0
+        np.copyto(values, 0, where=~mask)
         np.clip(values, -_WILDEST, _WILDEST, out=values)
         wild = np.zeros(mask.shape, bool)
         if self.sane is not None and self.jump is not None:
             for channel, (low, high), jump in zip(values, self.sane.T, self.jump, strict=True):
-                at = np.nonzero(mask & ((channel < np.float32(low)) | (channel > np.float32(high))))
+                beyond = mask & ((channel < np.float32(low)) | (channel > np.float32(high)))
+                at = np.unravel_index(np.flatnonzero(beyond), mask.shape)
                 if (lone := _least_step(channel, at) > jump).any():
                     at = tuple(index[lone] for index in at)
                     channel[at], wild[at] = np.median(_neighbours(channel, at), axis=0), True

@@ -7,7 +7,7 @@ call for it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -91,10 +91,10 @@ def from_pairs(points: Points, options: Options, rng: np.random.Generator) -> Fl
         return FlatField.none(channels)
     pairs = min(_PAIRS, count)
     first, partners = rng.integers(count, size=pairs), rng.integers(count, size=(_RIVAL_PARTNERS, pairs))
-    places = (points.places.T / points.extent).astype(np.float32)
-    second = partners[np.square(places[partners] - places[first]).sum(-1).argmin(0), np.arange(pairs)]
+    places = (points.places.T / points.extent).T.astype(np.float32, order="C")
+    second = partners[np.argmin(sum(np.square(at[partners] - at[first]) for at in places), 0), np.arange(pairs)]
     terms, both = _terms(points, size)[1:], np.array([first, second])
-    terms = (terms - terms.mean(1, keepdims=True))[:, both]
+    terms = (terms - terms.mean(1, keepdims=True)).take(both, 1)
     centre, trusted = np.median(points.values, axis=1), points.weights[both].prod(0)
     values = points.values[:, both] - centre[:, None, None]
     gain, offset, widths = np.zeros((channels, size - 1)), np.zeros((channels, size - 1)), []
@@ -180,7 +180,7 @@ def _regressed(points: Points, start: FlatField, mixture: Mixture, options: Opti
 
 def largest_move(before: FlatField, after: FlatField, points: Points) -> float:
     """The root mean square by which the even values differ, but for the wildest."""
-    few = replace(points, places=points.places[:, ::8], values=points.values[:, ::8])
+    few = replace(points, places=points.places[:, ::8], values=points.values[:, ::8], terms={})
     squares = np.square(before.even_points(few).values - after.even_points(few).values).sum(0)
     return float(np.sqrt(np.minimum(squares, np.quantile(squares, 0.997)).mean()))
 
@@ -240,6 +240,9 @@ def _centred(index: np.ndarray, size: int) -> np.ndarray:
 
 def _terms(points: Points, count: int) -> np.ndarray:
     """(term, point)"""
-    powers = _exponents(len(points.extent))[:count]
-    axes = zip(points.places, points.extent, powers.T, strict=True)
-    return np.prod([legvander(_centred(at, size), powers.max()).T[degrees] for at, size, degrees in axes], axis=0)
+    if count not in points.terms:
+        powers = _exponents(len(points.extent))[:count]
+        axes = zip(points.places, points.extent, powers.T, strict=True)
+        factors = (legvander(_centred(at, size), powers.max()).T[degrees] for at, size, degrees in axes)
+        points.terms[count] = reduce(np.multiply, factors)
+    return points.terms[count]

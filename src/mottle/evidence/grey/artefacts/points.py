@@ -1,7 +1,7 @@
 """A sample of the smoothed pixels of one image, which favours flat places."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Points:
     places: np.ndarray
     values: np.ndarray  # (C, n)
     weights: np.ndarray  # (n,): near 0 on an edge, whose grey is a blend and no phase's own
+    terms: dict[int, np.ndarray] = field(default_factory=dict)  # the flat field's at these places, kept by their count
 
     @classmethod
     def of(cls, scans: Sequence[Scan], smoothing: Sequence[float], count: int, rng: np.random.Generator) -> "Points":

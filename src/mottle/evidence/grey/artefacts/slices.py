@@ -16,6 +16,7 @@ _VISIBLE, _ABRUPT = 0.2, 0.6  # over the interquartile range of the differences 
 _ALIKE = 0.4  # the least correlation of two slices that show one structure
 _ROUNDS = 3
 _PIXELS_A_SLICE = 4000
+_SLAB = 2**19  # voxels that are smoothed at a time, in the cache
 # The correlation of the two halves' estimates at which none and all of them is kept. Without flicker it is near 0.
 _AGREEMENT = 0.6, 0.85
 
@@ -51,7 +52,11 @@ def level_slices(scan: Scan, mixture: Mixture) -> Scan:
         return scan
     stride = max(1, int(np.sqrt(shape[1] * shape[2] / _PIXELS_A_SLICE)))
     mask = scan.mask[:, ::stride, ::stride].reshape(shape[0], -1)
-    smooth = blurred(scan.values, (0, 0.5, 0.5), scan.mask)[..., ::stride, ::stride].reshape(-1, *mask.shape)
+    slabs = zip(
+        *(np.array_split(part, -(-scan.mask.size // _SLAB), -3) for part in (scan.values, scan.mask)), strict=True
+    )
+    thinned = [blurred(values, (0, 0.5, 0.5), inside)[..., ::stride, ::stride].copy() for values, inside in slabs]
+    smooth = np.concatenate(thinned, 1).reshape(-1, *mask.shape)
     means, spread = mixture.means.astype(np.float32), np.float32(mixture.shares @ mixture.sds**2)
     centre, middle = (mixture.shares @ means).astype(np.float32)[:, None, None], mask.shape[1] // 2
     gain, offset = np.zeros((2, len(smooth), shape[0], 1), np.float32)

@@ -49,10 +49,12 @@ class GreyRange:
 
         `share` is the extreme share of the whole image. Common extreme matter is part of the specimen, and stays.
         """
+        tamed, flat = replace(scan, values=self.winsorised(scan.values)), scan.values.reshape(len(scan.values), -1)
+        if not self.is_extreme(np.transpose([flat.min(1), flat.max(1)])).any():
+            return tamed, {}
         beyond = np.where(
             scan.mask if scan.painted is None else scan.mask & (scan.painted == 0), self.beyond(scan.values), -1
         )
-        tamed = replace(scan, values=self.winsorised(scan.values))
         if beyond.max() <= _EXTREME:
             return tamed, {}
         # Black lettering in a white box is two marks.

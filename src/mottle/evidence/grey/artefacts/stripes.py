@@ -11,7 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from mottle.core.clustering import most_probable
-from mottle.core.filters import blurred
+from mottle.core.filters import blurred, looked_up
+from mottle.core.lattice import dilated
 from mottle.evidence.grey.histogram import Mixture
 from mottle.evidence.grey.mean_field import level_scores
 from mottle.evidence.grey.scan import Scan
@@ -28,12 +29,12 @@ _ROUNDS = 3
 def find_stripes(scans: Sequence[Scan], mixture: Mixture) -> tuple[str, ...]:
     """The kinds that even scans show."""
     scans, found = [scan for scan in scans[:3] if min(scan.mask.shape[-2:]) >= _LEAST_SIDE], []
-    residuals = [_residual(scan, mixture) for scan in scans]
+    sums = [_through_slices(left[0], weights) for left, weights in (_residual(scan, mixture) for scan in scans)]
     for kind in KINDS if scans else ():
         halves = []
-        for scan, (left, weights) in zip(scans, residuals, strict=True):
+        for scan, pair in zip(scans, sums, strict=True):
             lines, along = _lines(scan, kind)
-            means = np.array([_means(left[0], weights * (along // _STRETCH % 2 == half), lines) for half in (0, 1)])
+            means = _means(pair, 2 * lines + (along // _STRETCH & 1), 2 * lines.max() + 2).reshape(-1, 2).T
             halves.append(means - ndimage.gaussian_filter1d(means, 4))  # what is wider is no stripe
         first, second = np.concatenate(halves, 1)
         shared, total = np.mean(first * second), np.mean(first**2 + second**2) / 2
@@ -46,7 +47,9 @@ def without_stripes(scan: Scan, mixture: Mixture, kinds: Sequence[str]) -> Scan:
         lines = _lines(scan, kind)[0]
         for _ in range(_ROUNDS):
             left, weights = _residual(scan, mixture)
-            offsets = np.array([_means(channel, weights, lines)[lines] for channel in left], np.float32)
+            offsets = np.array(
+                [_means(_through_slices(channel, weights), lines)[lines] for channel in left], np.float32
+            )
             if kind != "rings":  # the pieces of a line join smoothly
                 offsets = ndimage.uniform_filter1d(offsets, _LENGTH // 2, -2 if kind == "columns" else -1)
             scan = replace(
@@ -58,30 +61,33 @@ def without_stripes(scan: Scan, mixture: Mixture, kinds: Sequence[str]) -> Scan:
 def _residual(scan: Scan, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
     """About the level nearest to the smoothed value, with a weight that is low on borders and 0 on stray matter."""
     smooth, limit = blurred(scan.values, (1.5,) * scan.mask.ndim, scan.mask), np.float32(mixture.contrast)
-    expected = mixture.means.T.astype(np.float32)[:, most_probable(level_scores(smooth, mixture.means))]
+    expected = looked_up(mixture.means.T.astype(np.float32), most_probable(level_scores(smooth, mixture.means)))
     blend = np.square(blurred(expected, (1.0,) * scan.mask.ndim) - expected).sum(0) / limit**2
     usable = scan.mask & (np.abs(smooth - expected).max(0) < limit)
-    return (scan.values - expected).clip(-limit, limit), ndimage.minimum_filter(usable, 5) / (1 + 400 * blend)
+    return (scan.values - expected).clip(-limit, limit), ~dilated(~usable, (2,) * usable.ndim) / (1 + 400 * blend)
 
 
 def _lines(scan: Scan, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """For each place in a slice, the number of its line and how far along that it lies."""
-    rows, columns = np.indices(scan.mask.shape[-2:])
+    rows, columns = np.indices(scan.mask.shape[-2:], sparse=True)
     if kind == "rings":
         y, x = (
-            at + start - (size - 1) / 2
+            (at + start - (size - 1) / 2).astype(np.float32)
             for at, start, size in zip((rows, columns), scan.corner[-2:], scan.extent[-2:], strict=True)
         )
-        radius = np.hypot(y, x)
+        radius = np.sqrt(y * y + x * x)
         return (radius - radius.min()).round().astype(int), (radius * (np.arctan2(y, x) + np.pi)).astype(int)
     along, across = (rows, columns) if kind == "columns" else (columns, rows)
     pieces = max(round((along.max() + 1) / _LENGTH), 1)
     return np.asarray(along * pieces // (along.max() + 1) * (across.max() + 1) + across), np.asarray(along)
 
 
-def _means(values: np.ndarray, weights: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """Of each line over all slices, shrunk where it has few pixels."""
-    sums, masses = (
-        np.bincount(lines.ravel(), part.reshape(-1, lines.size).sum(0)) for part in (values * weights, weights)
-    )
-    return sums / (masses + 4)
+def _through_slices(values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """The weighted sum of the values, and that of the weights, at each place in a slice."""
+    return [part.reshape(-1, *part.shape[-2:]).sum(0, float).ravel() for part in (values * weights, weights)]
+
+
+def _means(sums: list[np.ndarray], lines: np.ndarray, count: int = 0) -> np.ndarray:
+    """Of each line, shrunk where it has few pixels."""
+    totals, masses = (np.bincount(lines.ravel(), part, count) for part in sums)
+    return totals / (masses + 4)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mottle.core.filters import blurred
+from mottle.core.lattice import within
 from mottle.core.units import Units
 from mottle.evidence.grey.artefacts import flat_field
 from mottle.evidence.grey.artefacts.detector import Detector
@@ -108,5 +109,7 @@ class CorrectedImage:
 def fine_noise(scans: Iterable[Scan], smoothing: Sequence[float]) -> float:
     """The standard deviation of what a blur of at least a pixel removes, by a quantile that edges hardly move."""
     wide = np.array(smoothing) * max(1, 1 / max(smoothing))
-    lost = [np.abs(scan.values - blurred(scan.values, wide, scan.mask))[:, scan.mask][:, ::3].ravel() for scan in scans]
+    lost = [
+        within(np.abs(scan.values - blurred(scan.values, wide, scan.mask)), scan.mask)[:, ::3].ravel() for scan in scans
+    ]
     return float(np.quantile(np.concatenate(lost), 0.68)) + 1e-6

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import fft
 
 from mottle.core.filters import transfer
+from mottle.core.lattice import Window
 from mottle.evidence.grey.optics.noise import Correlation
 
 _MAX_REACH = {2: 14, 3: 6}
@@ -47,12 +48,15 @@ class Coupling:
         """Beyond this many pixels, a residual has no bearing on a label."""
         return _MAX_REACH[len(self.blur)]
 
-    def gradient(self, residual: np.ndarray) -> np.ndarray:
-        """b - Am, from the residual x - Hm, (C, *shape), which is taken as 0 beyond the array."""
-        shape = self._padded(residual)
+    def gradient(self, residual: np.ndarray, inner: Window) -> np.ndarray:
+        """b - Am in the `inner` part, from the residual x - Hm, (C, *shape), which is taken as 0 beyond the array."""
+        # The margins about the inner part are as good as padding.
+        spans = zip(residual.shape[1:], inner, strict=True)
+        sides = (max(n, n - span.start + self.reach, span.stop + self.reach) for n, span in spans)
+        shape = tuple(fft.next_fast_len(side, real=True) for side in sides)
         spectrum = fft.rfftn(residual, shape)
         spectrum *= self._filter(shape)
-        return fft.irfftn(spectrum, shape, overwrite_x=True)[:, *map(slice, residual.shape[1:])]
+        return fft.irfftn(spectrum, shape, overwrite_x=True)[:, *inner]
 
     def deviance(self, residual: np.ndarray) -> float:
         """The residual's squared length, in the metric of the noise alone."""

@@ -18,7 +18,8 @@ from mottle.kernels.records import OUTSIDE
 from mottle.prior.pseudolikelihood import prior_of_shapes
 
 _FIRST_BLUR = 0.5
-_SWEEPS = 20
+# By dimension; a volume settles sooner. On generated images, more change neither the fit nor the error.
+_ANNEALING, _SWEEPS = {2: 32, 3: 16}, {2: 14, 3: 8}
 # Noise over contrast, and the factor on the first prior, which in 3D would outweigh weak evidence and erode a phase.
 _SOFTER_IN_NOISE = (0.35, 1.0), (1.0, 0.7)
 _POLISHING_ROUNDS, _MOST_POLISH = 6, 0.1
@@ -114,7 +115,7 @@ class Deconvolution:
         instrument, draw = self.instrument, self.labels
         for _ in range(_POLISHING_ROUNDS if any(instrument.blur) else 0):
             chain = self._posterior(instrument).chain(draw, rng)
-            chain.advance(_SWEEPS)
+            chain.advance(_SWEEPS[draw[0].ndim])
             before, draw = instrument, chain.labels
             instrument = fit_levels_and_blur(self.scans, instrument, draw, self.options, rng)
             if np.abs(instrument.levels - self.instrument.levels).max() > _MOST_POLISH * self.instrument.contrast:
@@ -125,10 +126,10 @@ class Deconvolution:
 
     def _round(self, rng: np.random.Generator, levels: bool = True) -> "Deconvolution":
         instrument, posterior = self.instrument, self._posterior(self.instrument)
-        chain = posterior.chain(self.labels, rng)
+        chain, ndim = posterior.chain(self.labels, rng), len(instrument.blur)
         if self.rounds in (0, 2):
-            posterior.anneal(chain, 2 * _SWEEPS)
-        visits = zip(posterior.visit(chain, _SWEEPS), self.scans, strict=True)
+            posterior.anneal(chain, _ANNEALING[ndim])
+        visits = zip(posterior.visit(chain, _SWEEPS[ndim]), self.scans, strict=True)
         labels = [np.where(scan.mask, most_probable(counts), np.uint8(OUTSIDE)) for counts, scan in visits]
         if levels:
             instrument = fit_levels_and_blur(self.scans, instrument, labels, self.options, rng)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
-from mottle.core.filters import MAX_WIDTH, blurred, widening
-from mottle.core.lattice import edge_pixels, pair_slices
+from mottle.core.clustering import squared_distances
+from mottle.core.filters import MAX_WIDTH, blurred, looked_up, widening
+from mottle.core.lattice import dilated, edge_pixels, pair_slices, within
 from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.optics.noise import Correlogram
 from mottle.evidence.grey.scan import Scan
@@ -65,8 +65,7 @@ def interiors(labels: np.ndarray, mask: np.ndarray, instrument: Instrument) -> n
     if not any(instrument.blur):
         return mask
     reach = [max(0, round(1.3 * variance**0.5 - 0.7)) for variance in instrument.blur]
-    edges = edge_pixels(labels)
-    return mask & ~(ndimage.maximum_filter(edges, [2 * n + 1 for n in reach]) if any(reach) else edges)
+    return mask & ~dilated(edge_pixels(labels), reach)
 
 
 def fit_noise(
@@ -84,7 +83,7 @@ def fit_noise(
         inner = [scan.mask for scan in scans]
     classes = len(instrument.levels)
     members = np.concatenate([found[mask] for found, mask in zip(labels, inner, strict=True)])
-    squares = np.square(np.concatenate([left[:, mask] for left, mask in zip(residuals, inner, strict=True)], axis=1))
+    squares = np.square(np.concatenate([*map(within, residuals, inner)], axis=1))
     pooled = squares.mean(1, dtype=float) + _LEAST_VARIANCE
     sums = np.array([np.bincount(members, channel, classes) for channel in squares]).T
     class_variances = (sums + 50 * pooled) / (np.bincount(members, minlength=classes)[:, None] + 50)
@@ -99,18 +98,21 @@ def fit_noise(
     differs &= class_variances.min() > 0.05 * pooled.min()  # or a phase would shrink onto one count
     by_phase = options.noise == "by-phase" or (options.noise is None and differs and not instrument.coupled)
     variances = class_variances if by_phase else np.tile(pooled, (classes, 1))
-    return replace(instrument, variances=variances, tails=float(np.mean(np.square(squares / variances[members].T)) - 3))
+    return replace(
+        instrument, variances=variances, tails=float(np.mean(np.square(squares / looked_up(variances.T, members))) - 3)
+    )
 
 
 def _slack(instrument: Instrument, labels: Labels) -> float:
     """An edge may fall anywhere within a pixel. The error grows with its height; blur averages it along the edge."""
-    squares, count = 0.0, 1
+    classes = len(instrument.levels)
+    pairs = np.zeros(classes**2)
     for found in labels:
         for offset in np.eye(found.ndim, dtype=int).tolist():
             first, second = (found[part] for part in pair_slices(offset))
             edge = (first != second) & (first != OUTSIDE) & (second != OUTSIDE)
-            squares += np.square(instrument.levels[first[edge]] - instrument.levels[second[edge]]).sum()
-            count += int(np.count_nonzero(edge))
+            pairs += np.bincount((first * np.uint16(classes) + second)[edge], minlength=pairs.size)
+    squares, count = pairs @ squared_distances(instrument.levels, instrument.levels).ravel(), pairs.sum() + 1
     share = np.interp(np.mean(instrument.blur), *_SLACK_BY_BLUR)
     # Whitening makes a sharp edge so certain that no single label could move.
     return float(squares / count * max(share, _LEAST_SLACK * (instrument.correlation is not None)))

@@ -1,14 +1,14 @@
 """The instrument: an image is a blur of the labels' levels, plus noise."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
-from mottle.core.filters import blurred
-from mottle.core.lattice import boxes
+from mottle.core.filters import blurred, looked_up
+from mottle.core.lattice import Window, boxes
 from mottle.core.units import Units
 from mottle.engine.chain import Piece
 from mottle.evidence.grey.artefacts.detector import draw_beyond
@@ -23,7 +23,7 @@ from mottle.prior.shells import Prior
 _FARTHEST_RESIDUAL = 4.0  # standard deviations, beyond one contrast
 _WANDER, _TAILS = (0.02, 0.06), (0.25, 1)  # on generated images with even phases, noise stays under the first of each
 _LEAST_RATE = 0.005  # so that no single count can rule a class out
-_BOX_SIDE = {2: 700, 3: 96}  # working a box at a time keeps the temporaries small
+_BOX_SIDE = {2: 700, 3: 128}  # working a box at a time keeps the temporaries small
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +80,7 @@ class Instrument:
         """The image of levels, (C, *shape), with 0 outside."""
         table = np.zeros((self.levels.shape[1], OUTSIDE + 1), np.float32)
         table[:, : len(self.levels)] = self.levels.T
-        return np.array([row[labels] for row in table]) if len(table) > 1 else table[0][labels][None]
-
-    def expected(self, labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """The image that these labels would give without noise."""
-        return blurred(self.painting(labels), self.blur, mask)
+        return looked_up(table, labels)
 
     def completed(self, scan: Scan, labels: np.ndarray, expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The scan's values, with a draw in place of each clipped one."""
@@ -95,10 +91,13 @@ class Instrument:
         values.flat[at] = draw_beyond(values.flat[at], scan.clipped.flat[at], expected.flat[at], sd, rng)
         return values
 
-    def residual(self, scan: Scan, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """What the labels leave unexplained, (C, *shape); 0 outside the mask."""
-        expected = self.expected(labels, scan.mask)
-        return (self.completed(scan, labels, expected, rng) - expected) * scan.mask
+    def residual(
+        self, scan: Scan, labels: np.ndarray, rng: np.random.Generator, painting: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What the labels, whose `painting` may be at hand, leave unexplained: (C, *shape), 0 outside the mask."""
+        expected = blurred(self.painting(labels) if painting is None else painting, self.blur, scan.mask)
+        left = self.completed(scan, labels, expected, rng) - expected
+        return left if scan.mask.all() else np.multiply(left, scan.mask, out=left)
 
     def keeping(self, classes: np.ndarray) -> "Instrument":
         """With only these classes, in this order."""
@@ -157,9 +156,15 @@ class Recording:
     def stencil(self) -> np.ndarray | None:
         return self.instrument.coupling.stencil if self.instrument.coupled else None
 
-    def pieces(self, image: int, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Piece]:
+    def pieces(self, image: int, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Callable[[], Piece]]:
         instrument, coupling = self.instrument, self.instrument.coupling
         limit = np.float32(_FARTHEST_RESIDUAL * instrument.noise + instrument.contrast)
-        for outer, inner, core in boxes(labels.shape, _BOX_SIDE[labels.ndim], coupling.reach):
-            residual = instrument.residual(self.scan.crop(outer), labels[outer], rng).clip(-limit, limit)
-            yield Piece(image, core, instrument.painting(labels[core]), coupling.gradient(residual)[:, *inner])
+
+        def piece(outer: Window, inner: Window, core: Window, stream: np.random.Generator) -> Piece:
+            levels = instrument.painting(labels[outer])
+            residual = instrument.residual(self.scan.crop(outer), labels[outer], stream, levels)
+            gradient = coupling.gradient(residual.clip(-limit, limit, out=residual), inner)
+            return Piece(image, core, levels[:, *inner], gradient)
+
+        for box in boxes(labels.shape, _BOX_SIDE[labels.ndim], coupling.reach):
+            yield partial(piece, *box, *rng.spawn(1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import fft
@@ -55,13 +56,14 @@ class Correlogram:
     def of(cls, residuals: Sequence[np.ndarray], masks: Sequence[np.ndarray]) -> "Correlogram":
         """Pooled over images, each (C, *shape), and over channels."""
         ndim = masks[0].ndim
-        window = np.ix_(*[_LAGS] * ndim)
         products, pairs = np.zeros((2, *[len(_LAGS)] * ndim))
         for residual, mask in zip(residuals, masks, strict=True):
             shape = [fft.next_fast_len(max(n, _FAR + 1) + _FAR, real=True) for n in mask.shape]
-            power = np.abs(fft.rfftn(residual * mask, shape)) ** 2
-            products += fft.irfftn(power.sum(0), shape)[window]
-            pairs += fft.irfftn(np.abs(fft.rfftn(mask.astype(np.float32), shape)) ** 2, shape)[window]
+            products += _lagged_sums(residual * mask, shape)
+            if mask.all():
+                pairs += reduce(np.multiply.outer, [np.maximum(n - np.abs(_LAGS), 0) for n in mask.shape])
+            else:
+                pairs += _lagged_sums(mask[None].astype(np.float32), shape)
         covariance = products / np.maximum(pairs, 30)
         return cls(covariance / max(covariance.flat[0], 1e-30), pairs)
 
@@ -103,6 +105,14 @@ class Correlogram:
     def _ring(self, nearest: float, farthest: float) -> np.ndarray:
         return (self._distances >= nearest) & (self._distances <= farthest)
 
-    @property
+    @cached_property
     def _distances(self) -> np.ndarray:
         return np.linalg.norm(np.meshgrid(*[_LAGS] * self.pairs.ndim, indexing="ij"), axis=0)
+
+
+def _lagged_sums(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The sums of products at `_LAGS`, over all channels, on a torus of this shape."""
+    sums = np.square(np.abs(fft.rfftn(values, shape))).sum(0)
+    for axis in range(len(shape) - 1):  # the lags that are not wanted are dropped as early as may be
+        sums = fft.ifft(sums, axis=axis).take(_LAGS, axis)
+    return fft.irfft(sums, shape[-1]).take(_LAGS, -1)

@@ -14,6 +14,7 @@ from mottle.evidence.posterior import Labels, Posterior
 from mottle.prior.pseudolikelihood import fit_weights, prior_of_shapes, sample_neighbourhoods
 
 _MOST_TRIALS = 8
+_SWEEPS = {2: (32, 16), 3: (16, 8)}  # to anneal and then to average, by dimension
 _LEAST_GAIN = 1e-3  # in deviance a pixel
 
 
@@ -73,12 +74,13 @@ def _try(
 
     It is the deviance of the mean image plus twice the images' spread about it, here measured between two chains.
     """
-    observations, sweeps = [instrument.observe(*pair) for pair in zip(scans, labels, strict=True)], 30
+    observations = [instrument.observe(*pair) for pair in zip(scans, labels, strict=True)]
+    annealing, sweeps = _SWEEPS[labels[0].ndim]
     posterior = Posterior(observations, len(instrument.levels))
 
     def run(stream: np.random.Generator) -> tuple[list[np.ndarray], Labels]:
         chain = posterior.chain(labels, stream)
-        posterior.anneal(chain, 40)
+        posterior.anneal(chain, annealing)
         shares = instrument.levels.T.astype(np.float32) / sweeps
         return [np.tensordot(shares, counts, 1) for counts in posterior.visit(chain, sweeps)], chain.labels
 
