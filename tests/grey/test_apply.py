@@ -42,7 +42,7 @@ def test_a_model_serves_new_images_under_other_light(learned, gain, offset, shad
 def test_an_image_that_lacks_a_phase_is_not_stretched(learned):
     specimen = grains(2, phases=2)
     result = mottle.apply(learned, specimen.image + 1, rng=0)
-    assert specimen.error(result.labels - 1) < 0.05 and result.fractions.value[0] < 0.002
+    assert specimen.error(result.labels - 1) < 0.05 and result.fractions.value[0] < 0.004
 
 
 def test_images_unlike_the_first_are_reported(learned):

@@ -9,7 +9,6 @@ from mottle.gmrf.symbol import lowest, smallest_side, symbol, to_lags, widened
 
 # A fitted symbol stays this far above zero.
 MARGIN = 1e-6
-_NEWTON_STEPS = 100
 _LARGEST_GRID = {1: 1 << 14, 2: 512, 3: 64}
 
 
@@ -94,25 +93,27 @@ def _least_divergence(
 ) -> tuple[np.ndarray, float] | None:
     """Minimise the convex divergence in the precision's entries (1, −θ) / σ². None if it has no minimum."""
     target = np.append(values[0], 2 * values[1:])
-    multiplicity = np.full(shape[-1] // 2 + 1, 2 / np.prod(shape))  # of each frequency of `rfftn`
-    multiplicity[[0, -1]] /= 2
 
-    def inverse_spectrum(precision: np.ndarray) -> np.ndarray:
-        return precision[0] - 1 + symbol(lags, -precision[1:], shape, half=True)
+    def divergence(precision: np.ndarray) -> float:
+        inverse = precision[0] - 1 + symbol(lags, -precision[1:], shape)
+        return precision @ target - np.log(inverse).mean() if inverse.min() > 0 else np.inf
 
-    # Newton's method. The spectrum's inverse is linear in the precision, so a line search needs no further transform.
-    precision = np.append(1, -theta)
-    for _ in range(_NEWTON_STEPS):
+    def moments(precision: np.ndarray, power: int) -> np.ndarray:
+        inverse = precision[0] - 1 + symbol(lags, -precision[1:], shape, half=True)
+        return gram_of(to_lags(np.maximum(inverse, 1e-30) ** -power, shape), lags)
+
+    def stop_if_unbounded(precision: np.ndarray) -> None:
         if precision @ target <= 1e-10 * precision[0]:
-            return None
-        inverse = inverse_spectrum(precision := precision / (precision @ target))
-        first, second = (gram_of(to_lags(inverse**-power, shape), lags) for power in (1, 2))
-        step = np.linalg.lstsq(second, first[0] - target, 1e-15)[0]
-        ratio, decrement = inverse_spectrum(step) / inverse, step @ (first[0] - target)
-        length = min(1.0, 0.9 / max(-ratio.min(), 1e-9))
-        while length > 1e-6 and np.sum(np.log1p(length * ratio) @ multiplicity) < length * (step @ target):
-            length /= 2
-        precision = precision + length * step
-        if decrement < 1e-14 or length <= 1e-6:
-            break
+            raise StopIteration
+
+    start = np.append(1, -theta)
+    precision = scipy.optimize.minimize(
+        divergence,
+        start / max(start @ target, 1e-10),
+        method="trust-exact",
+        jac=lambda precision: target - moments(precision, 1)[0],
+        hess=lambda precision: moments(precision, 2),
+        callback=stop_if_unbounded,
+        options={"gtol": 1e-7, "maxiter": 60, "max_trust_radius": 1e12},
+    ).x
     return (-precision[1:] / precision[0], 1 / precision[0]) if precision @ target > 1e-10 * precision[0] else None
