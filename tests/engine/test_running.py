@@ -66,6 +66,15 @@ def test_conditionals_keep_small_chances_and_respect_what_is_fixed_or_forbidden(
     np.testing.assert_array_equal(found[:, mask & ~free], np.eye(4)[:, start[mask & ~free]])
 
 
+def test_a_fork_shares_nothing_that_changes():
+    (chain,), (alone,) = chains_on([(40, 50)], 1, coupled=True), chains_on([(40, 50)], 1, coupled=True)
+    fork = chain.fork(np.random.default_rng(5))
+    for one in fork, chain, alone:
+        one.advance(4)
+    np.testing.assert_array_equal(chain.labels, alone.labels)
+    assert np.mean(fork.labels[0] != chain.labels[0]) > 0.1
+
+
 def test_memory_does_not_grow_with_the_draws():
     def peak(draws):
         chains = chains_on([(400, 400)], 2)

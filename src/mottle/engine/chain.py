@@ -62,7 +62,8 @@ class Chain:
         """A chain in the same state, which goes its own way from here."""
         twin, state = copy(self), self.state
         twin.rng, twin.parameters = rng, deepcopy(self.parameters)
-        twin.state = state._make([*map(aligned_copy, state[:-1]), rng.integers(2**64, dtype=np.uint64)])
+        labels, ballots, chances, counts, moments = map(aligned_copy, state[:-1])
+        twin.state = State(labels, ballots, chances, counts, moments, rng.integers(2**64, dtype=np.uint64))
         if self.evidence.data is not self.target.evidence.data:
             twin.evidence = self.evidence._replace(data=aligned_copy(self.evidence.data))
         return twin

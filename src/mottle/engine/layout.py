@@ -103,7 +103,7 @@ class Layout:
         rows = []
         padded = np.concatenate([lines, np.zeros((*lines.shape[:-1], STENCIL_ROW))], -1)
         for *outer, first in np.argwhere(lines).tolist():
-            if (row := padded[*outer, first : first + STENCIL_ROW])[0]:
+            if (row := padded[tuple(outer)][first : first + STENCIL_ROW])[0]:
                 starts.append((*outer, first))
                 rows.append(row.copy())
                 row[:] = 0

@@ -69,7 +69,7 @@ def _residual(scan: Scan, mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
 
 def _lines(scan: Scan, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """For each place in a slice, the number of its line and how far along that it lies."""
-    rows, columns = np.indices(scan.mask.shape[-2:], sparse=True)
+    rows, columns = np.ogrid[: scan.mask.shape[-2], : scan.mask.shape[-1]]
     if kind == "rings":
         y, x = (
             (at + start - (size - 1) / 2).astype(np.float32)
