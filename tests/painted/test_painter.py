@@ -45,15 +45,20 @@ def test_corrections_help_and_narrow_the_intervals():
 
 
 def test_many_corrections_against_grey_do_not_turn_the_map_over():
-    """Dark specks belong to the bright phase, and most of its paint ends up on them."""
+    """Grey wanders within the phases, and most of the paint ends up where it misleads most."""
     rng = np.random.default_rng(1)
-    truth, specks = regions(rng, (160, 160), 12, 2), np.zeros((160, 160), bool)
-    specks[10::20, 10::20] = True
-    specks = (ndimage.distance_transform_edt(~specks) <= 3) & (ndimage.distance_transform_edt(truth == 2) > 5)
-    painter = mottle.Painter(rng.normal(ndimage.gaussian_filter(np.where(specks, 0.0, truth), 0.7), 0.15))
-    strokes = dabs(truth) * ~specks
+    truth, wander = regions(rng, (200, 200), 9, 2), ndimage.gaussian_filter(rng.standard_normal((200, 200)), 8)
+    image = rng.normal(ndimage.gaussian_filter(truth.astype(float), 1) + 0.35 * wander / wander.std(), 0.1)
+    painter, strokes = mottle.Painter(image), dabs(truth)
     before = error(painter.paint(strokes), truth)
-    assert error(painter.paint(np.where(specks, 2, strokes)), truth) <= before
+    odd = np.where(truth == 1, wander, -wander) * (sum(ndimage.distance_transform_edt(truth == k) for k in (1, 2)) > 3)
+    for _ in range(24):
+        centre = np.unravel_index(odd.argmax(), odd.shape)
+        distance = np.hypot(*(np.indices(odd.shape).T - centre).T)
+        strokes[(distance <= 3) & (truth == truth[centre])], odd[distance < 22] = truth[centre], -np.inf
+    assert error(painter.paint(strokes), truth) < 0.7 * before
+    assert error(mottle.segment(image, scribbles=strokes, rng=0).labels, truth) < 0.7 * before
+    assert error(painter.paint(strokes, corrections=0 * strokes), truth) > 2 * before  # if all are taken as typical
 
 
 def test_a_session_is_resumed_from_its_corrections():

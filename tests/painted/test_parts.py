@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -28,10 +30,10 @@ def test_diffusion_matches_a_plain_recursion(shape):
 def test_left_out_scores_are_those_of_a_fit_without_the_stroke():
     rng = np.random.default_rng(0)
     features, groups = rng.normal(size=(4, 18)) / 2, np.arange(18) // 3
-    strokes = Strokes(0 * groups, np.zeros((2, 18)), groups % 2, groups, np.full(18, 1 / 3), np.full(18, 1 / 3))
+    strokes = Strokes(0 * groups, np.zeros((2, 18)), groups % 2, groups, groups, *np.full((2, 18), 1 / 3), groups < 0)
     expert, left_out = KernelExpert.fit(features, strokes.targets, strokes)
     kept = groups != 2
-    rest = Strokes(*(part[..., kept] for part in vars(strokes).values()))
+    rest = Strokes(*(part[..., kept] for part in astuple(strokes)))
     refitted, _ = KernelExpert.fit(features[:, kept], rest.targets, rest)
     assert left_out[:, ~kept] == pytest.approx(refitted.scores(features[:, ~kept]), abs=1e-4)
     assert np.abs(left_out - expert.scores(features))[:, ~kept].max() > 0.05

@@ -92,7 +92,7 @@ def test_options_are_honoured():
         )
 
     rough, smooth = (segment(smoothness=beta, chains=3) for beta in (0, 2))
-    assert np.mean(rough.draws != rough.labels) > 3 * np.mean(smooth.draws != smooth.labels)
+    assert np.mean(rough.draws != rough.labels) > 2 * np.mean(smooth.draws != smooth.labels)
     assert rough.convergence.chains == 3
     assert segment(blur=0.7, chains=2).model["kind"] == "intensity"
 

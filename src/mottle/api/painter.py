@@ -23,6 +23,7 @@ from mottle.evidence.painted.committee import Committee
 from mottle.evidence.painted.doubt import Opinion, need_of_paint
 from mottle.evidence.painted.easel import Easel
 from mottle.evidence.painted.field import field_within
+from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.painted.space import Extra
 from mottle.evidence.protocol import Tile
 from mottle.io.limits import available_memory, size_text
@@ -36,7 +37,7 @@ class Painter:
     """Segments one image from painted strokes. It computes the image's features once, and answers new strokes at once.
 
     It notes which strokes contradict the preview before them, and lets those mend their like without unsettling the
-    rest. `segment` cannot know that, so where most strokes are corrections its result may be much worse.
+    rest. Of strokes that come all at once it must infer that, as `segment` does.
 
     Parameters
     ----------
@@ -114,22 +115,26 @@ class Painter:
             part = tuple(slice(0, side) for side in tile.extent)
         given = np.array([0, *labels], np.uint8)
         flat = np.flatnonzero(np.asarray(tile.painted) != 0)
-        strokes = flat * 256 + given[np.asarray(tile.painted).flat[flat]]
+        marks = flat * 256 + given[np.asarray(tile.painted).flat[flat]]
         if corrections is not None:
             marked = validation.spatial_array(corrections, self._image.shape, "corrections") != 0
             if prepared.enlargement is not None:
                 marked = np.asarray(prepared.enlargement.reduced(Tile.whole(prepared.image, marked)).painted)
-            mending = strokes[marked.flat[flat]]
+            mending = marks[marked.flat[flat]]
         else:
-            mending = self._last.corrections_among(strokes) if self._last else strokes[:0]
+            mending = self._last.corrections_among(marks) if self._last else None
+        lesson = self._easel.lesson([tile.painted], len(labels), None if mending is None else mending // 256)
+        if mending is None:
+            mending = marks[lesson.strokes.among_corrections(np.asarray(tile.painted), flat)]
         with replace(self._execution, progress=False).in_memory() as run:
             (features,), smooth = self._easel.features, run.options.smoothness != 0
-            committee = self._easel.committee([tile.painted], len(labels), mending // 256)
+            committee = self._easel.committee(lesson)
             log_weights, scores = field_within(part, committee, features, tile.painted, run.workers, smooth)
         pinned = np.asarray(tile.painted)[part]
         found = given.take(np.where(pinned > 0, pinned, most_probable(log_weights) + np.uint8(1)))
+        prepared = replace(prepared, tile=tile)
         self._last = _Preview(
-            replace(prepared, tile=tile), guidance, strokes, mending, committee, found, scores, part, window, across
+            prepared, guidance, lesson, marks, mending, committee, found, scores, part, window, across
         )
         return self._last.shown(found)
 
@@ -171,7 +176,7 @@ class Painter:
             prepared = replace(
                 last.prepared, survey=survey_of(Overview.of(tile.image), tile.part, tile.extent, tile.painted)
             )
-            return Result(**painted_results(self._easel, [prepared], guidance, run, last.corrections // 256)[0])
+            return Result(**painted_results(self._easel, [prepared], last.lesson, guidance, run)[0])
 
     def _painted(self) -> "_Preview":
         if self._last is None:
@@ -214,12 +219,13 @@ class Painter:
 class _Preview:
     """The last strokes, and the labels and scores in a `part` of the tile that shows the `window` of the image.
 
-    `strokes` and `corrections` hold painted pixels of the tile, each as 256 times its flat index plus its label.
+    `marks` and `corrections` hold painted pixels of the tile, each as 256 times its flat index plus its label.
     """
 
     prepared: Prepared
     guidance: Guidance
-    strokes: np.ndarray
+    lesson: Lesson
+    marks: np.ndarray
     corrections: np.ndarray
     committee: Committee
     labels: np.ndarray
@@ -228,17 +234,17 @@ class _Preview:
     window: Window
     across: tuple[int, ...]
 
-    def corrections_among(self, strokes: np.ndarray) -> np.ndarray:
-        """The earlier ones that remain, and new paint that contradicts this preview; none if the user starts afresh."""
-        known = np.isin(strokes, self.strokes)
-        if 2 * known.sum() < min(len(strokes), len(self.strokes)):
-            return strokes[:0]
-        new, corner = strokes[~known], [[span.start] for span in self.part]
+    def corrections_among(self, marks: np.ndarray) -> np.ndarray | None:
+        """The earlier ones that remain, and new paint that contradicts this preview; None if the user starts afresh."""
+        known = np.isin(marks, self.marks)
+        if 2 * known.sum() < min(len(marks), len(self.marks)):
+            return None
+        new, corner = marks[~known], [[span.start] for span in self.part]
         places = np.unravel_index(new // 256, self.prepared.tile.extent) - np.array(corner)
         seen = np.all((places >= 0) & (places < np.array(self.labels.shape)[:, None]), 0)
         seen &= np.isin(new % 256, self.guidance.labels or ())
         contradicting = new[seen][self.labels[*places[:, seen]] != new[seen] % 256]
-        return np.append(strokes[np.isin(strokes, self.corrections)], contradicting)
+        return np.append(marks[np.isin(marks, self.corrections)], contradicting)
 
     def shown(self, values: np.ndarray) -> np.ndarray:
         if self.prepared.enlargement is not None:
@@ -254,7 +260,8 @@ def segment_painted(images: Sequence[Image], guidance: Guidance, features: Any, 
         prepared = [prepare(image, run.options, paint) for image, paint in zip(images, guidance.painted, strict=True)]
         surveys, tiles = [image.survey for image in prepared], [image.tile for image in prepared]
         easel = Easel.of(surveys, tiles, extra, run.options, portion(run.progress, 0, 0.3))
-        found = painted_results(easel, prepared, guidance, replace(run, progress=portion(run.progress, 0.3, 1)))
+        lesson = easel.lesson([tile.painted for tile in tiles], len(guidance.painted_rows), None)
+        found = painted_results(easel, prepared, lesson, guidance, replace(run, progress=portion(run.progress, 0.3, 1)))
     return [Result(**fields) for fields in found]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mottle.core.progress import portion
 from mottle.evidence.grey.evidence import GreyEvidence
@@ -12,6 +11,7 @@ from mottle.evidence.grey.histogram import gaps
 from mottle.evidence.guidance import Guidance
 from mottle.evidence.options import Options
 from mottle.evidence.painted.easel import Easel
+from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.protocol import Evidence, Survey
 from mottle.pipeline.grey import grey_model
 from mottle.pipeline.model import Model
@@ -31,12 +31,12 @@ def asks_for_grey(options: Options) -> bool:
 
 
 def painted_results(
-    easel: Easel, images: Sequence[Prepared], guidance: Guidance, run: Run, corrections: ArrayLike = ()
+    easel: Easel, images: Sequence[Prepared], lesson: Lesson, guidance: Guidance, run: Run
 ) -> list[Fields]:
-    """`easel` holds the features of these images, and `corrections` are as for `Strokes.of`."""
+    """`easel` holds the features of these images."""
     assert guidance.labels is not None
     tiles, later = [image.tile for image in images], replace(run, progress=portion(run.progress, _FITTED, 1))
-    stored, at_hand = easel.evidence(tiles, len(guidance.labels), corrections, run.workers)
+    stored, at_hand = easel.evidence(tiles, lesson, run.workers)
     by_grey = easel.extra is None and at_hand.committee.weights["grey"] > _LEAST_GREY_WEIGHT
     if by_grey and (grey := _grey_that_explains(images, guidance, run)):
         return later.results(grey, images)

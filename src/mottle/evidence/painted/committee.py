@@ -9,26 +9,27 @@ import scipy
 
 from mottle.core.clustering import softmax
 from mottle.core.validation import stored_array
-from mottle.evidence.painted.experts import GreyExpert, KernelExpert
+from mottle.evidence.painted.experts import GreyExpert, KernelExpert, LinearExpert, Samples
 from mottle.evidence.painted.features import CONTEXT
 from mottle.evidence.painted.strokes import Strokes
-
-Samples = Mapping[str, np.ndarray]  # each set of features at some points, (D, n)
 
 # A few strokes inside the phases suit every expert, and say nothing of borders, where grey is best. So the weights
 # start from these, with the force of this many strokes.
 _PRIOR = {"grey": 0.6, "detail": 0.1, "texture": 0.15, "place": 0.1, "dinov2": 0.3, "given": 0.4}
 _PRIOR_STROKES = 1.5
+_NEGLIGIBLE = 0.01  # an expert of less weight is not asked
 SHARPNESS = 8.0  # from scores to log odds
-_CORRECTION_WIDTH = 0.33
+_CORRECTION_WIDTH = 0.4
+_PUPIL = 1.5  # its weight, where those of the experts add up to 1
 
 
 @dataclass(frozen=True, eq=False)
 class Committee:
     """`correction` mends what the others still get wrong of the strokes, at pixels that look just like those.
 
-    `shares` are the classes' rough fractions, and `pieces` counts the pieces of stroke of each. `coherence` is the
-    share of the grey's variance within a class that is slow.
+    `shares` are the classes' rough fractions, of which other weightings of the strokes leave a doubt of `share_sd`.
+    `pieces` counts the pieces of stroke of each. `coherence` is the share of the grey's variance within a class that is
+    slow.
     """
 
     grey: GreyExpert
@@ -37,6 +38,8 @@ class Committee:
     shares: np.ndarray
     pieces: np.ndarray
     coherence: float
+    share_sd: np.ndarray
+    pupil: LinearExpert | None = None
     correction: KernelExpert | None = None
 
     @classmethod
@@ -53,16 +56,22 @@ class Committee:
         weights = scipy.optimize.nnls(np.vstack([design, force * np.eye(len(left_out))]), wanted)[0] + 1e-3
         weighed = dict(zip(left_out, (weights / weights.sum()).tolist(), strict=True))
         pieces = (targets > 0) @ strokes.shares
-        plain = cls(
-            grey, experts, weighed, pieces / pieces.sum(), pieces, _coherence(grey.projected(painted["grey"]), strokes)
-        )
-        plain = replace(plain, shares=softmax(SHARPNESS * plain.scores(everywhere)).mean(1, dtype=float))
-        misses = (targets > 0) - softmax(SHARPNESS * plain.scores(painted) + plain.bias[:, None])
-        misses *= np.abs(misses).max(0)
+        coherence = _coherence(grey.projected(painted["grey"]), strokes)
+        plain = cls(grey, experts, weighed, pieces / pieces.sum(), pieces, coherence, 0 * pieces)
+        return replace(plain, shares=softmax(SHARPNESS * plain.scores(everywhere)).mean(1, dtype=float))
+
+    def self_trained(self, painted: Samples, strokes: Strokes, mapped: Samples, chances: np.ndarray) -> "Committee":
+        """With a pupil, who learns from the strokes and from the `chances` that a map gives some `mapped` points.
+
+        Those lie on every look and border, as strokes do not, and most of a map's mistakes fit no simple rule.
+        """
+        taught = replace(self, pupil=LinearExpert.fit(painted, strokes, mapped, chances, paint_weight=0.2)[0])
+        misses = (strokes.targets > 0) - softmax(SHARPNESS / 2 * taught.scores(painted) + self.bias[:, None])
+        misses *= _PUPIL * np.abs(misses).max(0)
         correction, _ = KernelExpert.fit(
             painted["detail"], misses, replace(strokes, weights=strokes.shares), _CORRECTION_WIDTH
         )
-        return replace(plain, correction=correction.pruned(0.02))
+        return replace(taught, correction=correction.pruned(0.02))
 
     @property
     def prior(self) -> np.ndarray:
@@ -72,19 +81,30 @@ class Committee:
     @property
     def bias(self) -> np.ndarray:
         """People paint as much of a rare phase as of a common one, which this makes up for in part."""
-        return (0.45 * np.log(self.shares + 0.01)).astype(np.float32)
+        return (0.3 * np.log(self.shares + 0.01)).astype(np.float32)
 
     def scores(self, samples: Samples) -> np.ndarray:
         """The weighted scores at some points, (K, n), before the correction."""
         total = self.weights["grey"] * self.grey.scores(self.grey.projected(samples["grey"]))
-        return total + sum(self.weights[name] * expert.scores(samples[name]) for name, expert in self.experts.items())
+        return total + sum(self.set_scores(name, samples[name]) for name in self.experts)
+
+    def set_scores(self, name: str, features: np.ndarray) -> np.ndarray:
+        """What one set of features, (D, *shape), adds to them."""
+        total = np.zeros((len(self.shares), *features.shape[1:]), np.float32)
+        if self.weights[name] > _NEGLIGIBLE:
+            total += self.weights[name] * self.experts[name].scores(features)
+        if self.pupil is not None:
+            total += _PUPIL * self.pupil.scores(name, features)
+            if name == "detail":
+                total += _PUPIL * self.pupil.intercepts.astype(np.float32).reshape(-1, *[1] * (total.ndim - 1))
+        return total
 
     def to_mapping(self) -> dict[str, Any]:
-        assert self.correction is not None
-        parts: dict[str, GreyExpert | KernelExpert] = {"grey": self.grey, **self.experts, "correction": self.correction}
+        parts: dict[str, Any] = {"grey": self.grey, **self.experts, "pupil": self.pupil, "correction": self.correction}
         return {
             "weights": self.weights,
             "shares": self.shares.tolist(),
+            "share_sd": self.share_sd.tolist(),
             "pieces": self.pieces.tolist(),
             "coherence": self.coherence,
             "experts": {name: expert.to_mapping() for name, expert in parts.items()},
@@ -94,16 +114,17 @@ class Committee:
     def from_mapping(cls, mapping: Mapping[str, Any], components: int, sizes: Mapping[str, int]) -> "Committee":
         stored, weights = mapping["experts"], {name: float(mapping["weights"][name]) for name in ("grey", *sizes)}
         grey = GreyExpert.from_mapping(stored["grey"], components)
-        shares, pieces = (stored_array(mapping[name], len(grey.levels)) for name in ("shares", "pieces"))
+        shares, sd, pieces = (stored_array(mapping[key], len(grey.levels)) for key in ("shares", "share_sd", "pieces"))
         coherence = float(mapping["coherence"])
-        if not all(0 <= part <= 1 for part in (*weights.values(), *shares, coherence)) or pieces.min() <= 0:
+        if not all(0 <= part <= 1 for part in (*weights.values(), *shares, *sd, coherence)) or pieces.min() <= 0:
             raise ValueError("a weight, a share or a count is out of range.")
         experts = {
             name: KernelExpert.from_mapping(stored[name], size - CONTEXT * (name == "detail"), len(shares))
             for name, size in sizes.items()
         }
         correction = KernelExpert.from_mapping(stored["correction"], sizes["detail"], len(shares), _CORRECTION_WIDTH)
-        return cls(grey, experts, weights, shares, pieces, coherence, correction)
+        pupil = LinearExpert.from_mapping(stored["pupil"], sizes, len(shares))
+        return cls(grey, experts, weights, shares, pieces, coherence, sd, pupil, correction)
 
 
 def _coherence(greys: np.ndarray, strokes: Strokes) -> float:

@@ -12,7 +12,7 @@ from mottle.evidence.protocol import Doubt
 from mottle.uncertainty.intervals import pixels_in_doubt
 
 _SOFT_SHARE = 0.4  # under a half, so that a label of which the chains are sure stays
-_SHARPNESS = 4.0
+_SHARPNESS = 1.35
 _BORDER_SD = 1.5
 _REACH = 1.0
 _FIRST_PIECES = 4  # of stroke, for each phase
@@ -25,11 +25,13 @@ class Opinion:
     grid: Resolutions
     chances: np.ndarray
     experience: float
+    share_sd: np.ndarray
 
     @classmethod
     def of(cls, committee: Committee, scores: np.ndarray, grid: Resolutions) -> "Opinion":
         experience = float(np.sqrt(committee.pieces.mean() / _FIRST_PIECES))
-        return cls(grid, softmax(np.float32(_SHARPNESS * experience**0.5) * grid.blur(scores, 2, CELLS)), experience)
+        chances = softmax(np.float32(_SHARPNESS * experience**0.5) * grid.blur(scores, 2, CELLS))
+        return cls(grid, chances, experience, committee.share_sd)
 
 
 def doubt_of(opinion: Opinion, free: np.ndarray, sampled: np.ndarray) -> Doubt:
@@ -42,7 +44,7 @@ def doubt_of(opinion: Opinion, free: np.ndarray, sampled: np.ndarray) -> Doubt:
     soft *= free * np.float32(_SOFT_SHARE)
     sampled += soft
     doubtful = pixels_in_doubt(sampled) / max(sampled.sum(dtype=float), 1)
-    return Doubt(sampled, _REACH * doubtful / opinion.experience)
+    return Doubt(sampled, np.hypot(_REACH * doubtful / opinion.experience, opinion.share_sd))
 
 
 def need_of_paint(opinion: Opinion, window: Window) -> np.ndarray:

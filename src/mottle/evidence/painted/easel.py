@@ -10,11 +10,14 @@ from mottle.core.progress import Progress
 from mottle.core.records import Notice
 from mottle.engine import Workers
 from mottle.evidence.options import Options
-from mottle.evidence.painted.committee import Committee, Samples
+from mottle.evidence.painted.committee import Committee
 from mottle.evidence.painted.evidence import PaintedEvidence, observation
+from mottle.evidence.painted.experts import Samples
 from mottle.evidence.painted.features import Features
+from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.painted.space import Extra, FeatureSpace, gathered
 from mottle.evidence.painted.strokes import Strokes
+from mottle.evidence.painted.swatch import Swatch
 from mottle.evidence.protocol import Observation, Survey, Tile
 
 
@@ -22,7 +25,7 @@ from mottle.evidence.protocol import Observation, Survey, Tile
 class Easel:
     space: FeatureSpace
     features: Sequence[Features]
-    everywhere: Samples
+    swatch: Swatch
     extra: Extra | None
 
     @classmethod
@@ -30,31 +33,33 @@ class Easel:
         cls, surveys: Sequence[Survey], tiles: Sequence[Tile], extra: Extra | None, options: Options, progress: Progress
     ) -> "Easel":
         parts = [[tile.image for tile in survey.tiles] for survey in surveys]
-        return cls(*FeatureSpace.learn(parts, tiles, extra, options.gains is not False, progress), extra)
+        space, features = FeatureSpace.learn(parts, tiles, extra, options.gains is not False, progress)
+        return cls(space, features, Swatch.of(features, [tile.mask for tile in tiles]), extra)
 
-    def committee(
-        self, painted: Sequence[np.ndarray | None], classes: int, corrections: ArrayLike, *, portable: bool = False
-    ) -> Committee:
-        """From each image's classes, counted from 1. A `portable` one does not ask where a pixel lies."""
-        strokes = Strokes.of(painted, classes, corrections)
-        samples = gathered(self.features, [strokes.pixels[:, strokes.images == n] for n in range(len(painted))])
-        kept = {name: values for name, values in samples.items() if not (portable and name == "place")}
-        return Committee.fit(kept, strokes, self.everywhere)
+    def lesson(self, painted: Sequence[np.ndarray | None], classes: int, corrections: ArrayLike | None) -> Lesson:
+        """From each image's classes, counted from 1. Unless the `corrections` are known, they are inferred."""
+        strokes = Strokes.of(painted, classes, () if corrections is None else corrections)
+        return (Lesson.inferred if corrections is None else Lesson.told)(strokes, self._samples(strokes), self.swatch)
 
-    def evidence(
-        self, tiles: Sequence[Tile], classes: int, corrections: ArrayLike, workers: Workers
-    ) -> tuple[PaintedEvidence, "AtEasel"]:
+    def committee(self, lesson: Lesson, *, portable: bool = False) -> Committee:
+        """A `portable` one does not ask where a pixel lies."""
+        samples = self._samples(lesson.strokes).items()
+        return lesson.committee(
+            {name: part for name, part in samples if not (portable and name == "place")}, self.swatch
+        )
+
+    def _samples(self, strokes: Strokes) -> Samples:
+        return gathered(self.features, [strokes.pixels[:, strokes.images == n] for n in range(len(self.features))])
+
+    def evidence(self, tiles: Sequence[Tile], lesson: Lesson, workers: Workers) -> tuple[PaintedEvidence, "AtEasel"]:
         """What is stored for other images, and what observes these, which are now painted."""
-        painted = [tile.painted for tile in tiles]
-        stored = PaintedEvidence(self.space, self.committee(painted, classes, corrections, portable=True))
+        stored = PaintedEvidence(self.space, self.committee(lesson, portable=True))
         if self.extra is not None:
             stored = replace(stored, extra=Extra(self.extra.folder))
         features = {id(tile): found for tile, found in zip(tiles, self.features, strict=True)}
         # Several images are observed side by side, so only a lone one may use the threads itself.
         threads = workers if len(tiles) == 1 else Workers()
-        return stored, AtEasel(
-            self.space, self.committee(painted, classes, corrections), features=features, workers=threads
-        )
+        return stored, AtEasel(self.space, self.committee(lesson), features=features, workers=threads)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -14,11 +14,13 @@ from mottle.core.clustering import softmax, squared_distances
 from mottle.core.validation import stored_array
 from mottle.evidence.painted.strokes import Strokes
 
+Samples = Mapping[str, np.ndarray]  # each set of features at some points, (D, n)
+
 _UNEQUAL = 0.75  # a few strokes exaggerate how much the classes differ in spread
 _PIXELS = 800
 _ALIKE = 0.5  # in standard deviations within a class
 _WIDEST_GAP = 2.0  # likewise, between the closest two levels: their classes still merge gently into each other
-_RIDGE = 0.1
+_RIDGE, _LINEAR_RIDGE = 0.1, 1.5e-4
 _CHUNK = 1 << 18  # entries of a kernel matrix that stay in the cache
 
 
@@ -45,10 +47,11 @@ class GreyExpert:
         alike = 1 / np.square(1 + distances / _ALIKE**2)
 
         def levels_from(votes: np.ndarray) -> np.ndarray:
-            votes = votes / votes.sum(1, keepdims=True)
-            chances = votes @ alike
-            sure = (chances / chances.sum(0)) ** 3 + 1e-30
-            return (sure @ pixels / sure.sum(1, keepdims=True) + votes @ greys.T) / 2
+            votes = votes / votes.sum(-1, keepdims=True)
+            chances = np.tensordot(votes, alike, 1)
+            chances /= chances.sum(-2, keepdims=True)
+            sure = chances * chances * chances + 1e-30
+            return (sure @ pixels / sure.sum(-1, keepdims=True) + votes @ greys.T) / 2
 
         levels = levels_from(members)
         white = levels @ whiten.T
@@ -57,8 +60,8 @@ class GreyExpert:
         squares = np.square(axes @ (greys - means[strokes.classes].T)).mean(0)
         pooled = np.average(squares, weights=strokes.weights) + 1e-3
         variances = ((members @ squares / pooled + 1) / (members.sum(1) + 1)) ** _UNEQUAL
-        groups = range(strokes.groups.max() + 1)
-        without = np.array([levels_from(members * np.where(strokes.groups == n, 1e-6, 1)) for n in groups])
+        groups = np.arange(strokes.groups.max() + 1)[:, None, None]
+        without = levels_from(members * np.where(strokes.groups == groups, 1e-6, 1))
         gaps = np.square((without[strokes.groups] - greys.T[:, None]) @ axes.T).sum(2)
         left_out = softmax(-(gaps / variances + len(axes) * np.log(variances)).T / 2) - 1 / len(levels)
         return cls(axes, levels @ axes.T, variances), left_out
@@ -143,6 +146,44 @@ class KernelExpert:
     ) -> "KernelExpert":
         centres = stored_array(mapping["centres"], -1, size)
         return cls(centres, stored_array(mapping["weights"], classes, len(centres)), width)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearExpert:
+    """Ridge regression on all the sets of features but "grey" at once: `slopes` has a (K, D) for each."""
+
+    slopes: dict[str, np.ndarray]
+    intercepts: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, painted: Samples, strokes: Strokes, mapped: Samples, chances: np.ndarray, paint_weight: float
+    ) -> tuple["LinearExpert", float]:
+        """To the strokes, and to the `chances`, (K, n), that a map gives some `mapped` points, which weigh 1 in all.
+
+        It comes with its mean squared error.
+        """
+        sets = {name: np.hstack([painted[name], mapped[name]]) for name in sorted(painted.keys() - {"grey"})}
+        targets, count = np.hstack([strokes.targets, chances - 1 / len(chances)]), chances.shape[1]
+        weights = np.append(paint_weight * strokes.shares / strokes.shares.sum(), np.full(count, 1 / count))
+        roots = np.sqrt(weights / weights.sum())
+        design, targets = np.vstack([*sets.values(), np.ones(len(roots))]) * roots, targets * roots
+        solved = np.linalg.solve(design @ design.T + _LINEAR_RIDGE * np.eye(len(design)), design @ targets.T).T
+        *slopes, intercepts = np.hsplit(solved, np.cumsum(list(map(len, sets.values()))))
+        error = np.square(solved @ design - targets).sum()
+        return cls(dict(zip(sets, slopes, strict=True)), intercepts[:, 0]), float(error)
+
+    def scores(self, name: str, features: np.ndarray) -> np.ndarray:
+        """What one set, (D, *shape), adds to the intercepts."""
+        return np.tensordot(self.slopes[name].astype(np.float32), features, 1)
+
+    def to_mapping(self) -> dict[str, Any]:
+        return {name: values.tolist() for name, values in (self.slopes | {"intercepts": self.intercepts}).items()}
+
+    @classmethod
+    def from_mapping(cls, mapping: Mapping[str, Any], sizes: Mapping[str, int], classes: int) -> "LinearExpert":
+        slopes = {name: stored_array(mapping[name], classes, size) for name, size in sizes.items()}
+        return cls(slopes, stored_array(mapping["intercepts"], classes))
 
 
 def _combined(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:

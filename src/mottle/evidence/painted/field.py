@@ -16,11 +16,11 @@ from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Resolutions, di
 
 # The log weight that a class gets from the experts, from its local level and from its neighbours, each at most.
 _EXPERTS, _LEVELS, _NEIGHBOURS = 4.0, 2.3, 4.2
-_KEPT = 0.85  # of the neighbours' weight, at the pixels: the sampler adds a prior of its own
-_ROUNDS, _SWEEPS = 3, 2
+_FINE_GREY = 8.0  # in place of _EXPERTS at the pixels, where nothing else sees a thin feature
+_KEPT = 0.6  # of the neighbours' weight, at the pixels: the sampler adds a prior of its own
+_ROUNDS, _SWEEPS = 2, 2
 _LEVEL_SD = 8  # pixels
 _FAR = 0.01  # a share of the sure cells nearby that is too small to give a level
-_NEGLIGIBLE = 0.01  # an expert of less weight is not asked
 _TILE, _MARGIN = {2: 256, 3: 64}, {2: 20, 3: 10}  # in cells, and in pixels
 
 
@@ -52,49 +52,61 @@ def field_within(
     return log_weights, scores
 
 
+def cell_chances(committee: Committee, features: Features) -> np.ndarray:
+    """(K, *cells), with no pixel pinned."""
+    cells = features.grid.coarser(committee.grey.projected(features.grey), PIXELS, CELLS)
+    scores = _feature_scores(committee, features) + committee.weights["grey"] * committee.grey.scores(cells)
+    return _mean_field(committee, features, cells, scores, None)[0]
+
+
 def _field(
     committee: Committee, features: Features, painted: np.ndarray | None, core: Window, smooth: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    grid, classes = features.grid, len(committee.shares)
-    grey = committee.grey.projected(features.grey)
-    cells = grid.coarser(grey, PIXELS, CELLS)
-    shape = cells.shape[1:]
-    others = _kernel_scores(committee, features)
-    scores = others + np.float32(committee.weights["grey"]) * committee.grey.scores(cells)
-    bias = committee.bias[:, *[None] * len(shape)]
-    fixed = _EXPERTS * scores + bias
-    pins = np.zeros(shape, np.uint8) if painted is None else binned(painted, grid.pyramid.blocks[CELLS], np.maximum)
-    pinned = np.nonzero(pins)
-    fixed[:, *pinned] += 30 * one_hot(pins[pinned] - np.uint8(1), classes)
+    grid, grey = features.grid, committee.grey.projected(features.grey)
+    cells, others = grid.coarser(grey, PIXELS, CELLS), _feature_scores(committee, features)
+    scores = others + committee.weights["grey"] * committee.grey.scores(cells)
+    _, local, neighbours = _mean_field(committee, features, cells, scores, painted)
 
-    chances = softmax(SHARPNESS * grid.blur(scores, 2.5, CELLS))
+    # Only the grey levels are known more finely than the cells, so only they are asked again at the pixels.
+    outer, bias = grid.widened(core, 4, grey.shape[1:]), committee.bias[:, *[None] * len(core)]
+    grey, coarse = grey[:, *outer], _EXPERTS * others + bias + neighbours * np.float32(smooth * _KEPT)
+    odds = _LEVELS * _nearness(
+        grey, grid.finer(local[:, :, *grid.window(outer, PATCHES)], PATCHES, PIXELS, grey.shape[1:]), committee.shares
+    )
+    odds += grid.finer(coarse[:, *grid.window(outer, CELLS)], CELLS, PIXELS, grey.shape[1:])
+    odds += np.float32(_FINE_GREY * committee.weights["grey"]) * committee.grey.scores(grey)
+    return odds[:, *_within(core, outer)], scores
+
+
+def _mean_field(
+    committee: Committee, features: Features, cells: np.ndarray, scores: np.ndarray, painted: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From the cells' greys and scores: their chances, the local levels, and the log weights due to neighbours."""
+    grid, shape = features.grid, cells.shape[1:]
+    fixed = _EXPERTS * scores + committee.bias[:, *[None] * len(shape)]
+    if painted is not None:
+        pins = binned(painted, grid.pyramid.blocks[CELLS], np.maximum)
+        pinned = np.nonzero(pins)
+        fixed[:, *pinned] += 30 * one_hot(pins[pinned] - np.uint8(1), len(scores))
+    chances = softmax(SHARPNESS * grid.blur(scores, 1.5, CELLS))
     for _ in range(_ROUNDS):
         local = _local_levels(chances, cells, committee.grey.levels, grid)
         odds = fixed + _LEVELS * _nearness(cells, grid.finer(local, PATCHES, CELLS, shape), committee.prior)
         for _ in range(_SWEEPS):
             neighbours = _NEIGHBOURS * diffused(chances, features.links)
             chances = softmax(odds + neighbours)
+    return chances, local, neighbours
 
-    # Only the grey levels are known more finely than the cells, so only they are asked again at the pixels.
-    outer = grid.widened(core, 4, grey.shape[1:])
-    grey, coarse = grey[:, *outer], _EXPERTS * others + bias + neighbours * np.float32(smooth * _KEPT)
-    odds = _LEVELS * _nearness(
-        grey, grid.finer(local[:, :, *grid.window(outer, PATCHES)], PATCHES, PIXELS, grey.shape[1:]), committee.shares
+
+def _feature_scores(committee: Committee, features: Features) -> np.ndarray:
+    """Those of all but the grey expert, at the cells."""
+    fine, coarse = (
+        sum(committee.set_scores(name, features.sets[name]) for name in committee.experts if LEVELS[name] == level)
+        for level in (CELLS, PATCHES)
     )
-    odds += grid.finer(coarse[:, *grid.window(outer, CELLS)], CELLS, PIXELS, grey.shape[1:])
-    odds += np.float32(_EXPERTS * committee.weights["grey"]) * committee.grey.scores(grey)
-    return odds[:, *_within(core, outer)], scores
-
-
-def _kernel_scores(committee: Committee, features: Features) -> np.ndarray:
-    assert committee.correction is not None
-    total = committee.correction.scores(features.sets["detail"])
-    coarse = np.zeros((len(total), *features.sets["texture"].shape[1:]), np.float32)
-    for name, expert in committee.experts.items():
-        if (weight := committee.weights[name]) > _NEGLIGIBLE:
-            part = coarse if LEVELS[name] == PATCHES else total
-            part += weight * expert.scores(features.sets[name])
-    return total + features.grid.finer(coarse, PATCHES, CELLS, total.shape[1:])
+    if committee.correction is not None:
+        fine += committee.correction.scores(features.sets["detail"])
+    return fine + features.grid.finer(coarse, PATCHES, CELLS, features.links.shape[1:])
 
 
 def _local_levels(chances: np.ndarray, cells: np.ndarray, usual: np.ndarray, grid: Resolutions) -> np.ndarray:

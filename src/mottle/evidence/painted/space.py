@@ -14,7 +14,6 @@ from mottle.core.progress import Progress, portion, silent
 from mottle.core.pyramid import Pyramid
 from mottle.core.units import MAX_COMPONENTS, Units
 from mottle.core.validation import numeric, stored_array
-from mottle.evidence.painted.committee import Samples
 from mottle.evidence.painted.dinov2 import Tokens, display_of, load_network
 from mottle.evidence.painted.features import Features, Scales, set_sizes
 from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Resolutions, diffused
@@ -81,8 +80,8 @@ class FeatureSpace:
         extra: Extra | None,
         gains: bool,
         progress: Progress,
-    ) -> tuple["FeatureSpace", list[Features], Samples]:
-        """The space, the features of each whole tile, and those of some of their pixels. `images` survey the tiles.
+    ) -> tuple["FeatureSpace", list[Features]]:
+        """The space, and the features of each whole tile. `images` survey the tiles.
 
         With `gains`, all are brought to the first one's exposure. A lone image's features say where a pixel lies.
         """
@@ -102,11 +101,10 @@ class FeatureSpace:
         axes = None if extra is None else _principal_axes(np.concatenate(samples), rescaled=bool(extra.arrays))
         for found, tile, source in zip(features, tiles, sources, strict=False):
             found.sets.update(_projected(source, axes, tile, found))
-        everywhere = gathered(features, pixels)
-        scales = Scales.of(everywhere)
-        for sets in everywhere, *(found.sets for found in features):
-            scales.apply(sets)
-        return cls(standard, typical, grid, scales, extra.name if extra else None, axes), features, everywhere
+        scales = Scales.of(gathered(features, pixels))
+        for found in features:
+            scales.apply(found.sets)
+        return cls(standard, typical, grid, scales, extra.name if extra else None, axes), features
 
     def features(self, tile: Tile, standard: Units, display: Units, extra: Extra) -> Features:
         """Those of another image, in the units that were found for it."""
