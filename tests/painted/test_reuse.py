@@ -58,6 +58,17 @@ def test_a_stored_model_segments_another_image_at_any_exposure(change):
     assert result.phases[2].name == "speckled" and "model-mismatch" not in codes(result)
 
 
+def test_a_stored_model_tells_textures_that_differ_in_direction_alone():
+    def weave(seed):
+        rng = np.random.default_rng(seed)
+        truth, noise = regions(rng, (112, 112), 24, 2), rng.standard_normal((112, 112))
+        return np.choose(truth - 1, [ndimage.gaussian_filter(noise, sd) for sd in ((0.3, 1.5), (1.5, 0.3))]), truth
+
+    (image, truth), (other, other_truth) = weave(0), weave(1)
+    model = dict(mottle.segment(image, scribbles=dabs(truth, count=8), **QUICK).model)
+    assert error(mottle.apply(model, other, **QUICK).labels, other_truth) < 0.1
+
+
 @pytest.mark.parametrize("level", [60, 150])
 def test_an_image_of_one_phase_keeps_it(level):
     flat = np.random.default_rng(0).normal(level, 5, (64, 64))
@@ -127,6 +138,7 @@ def test_features_need_strokes_of_every_phase(keywords):
         (["shares"], [0.5, 0.5]),
         (["experts", "detail", "centres"], [[1.0]]),
         (["experts", "grey", "variances", 0], 0),
+        (["experts", "pupil", "texture"], [[1.0]]),
         (["scales", "texture", 0, 0], None),
     ],
 )
@@ -140,7 +152,6 @@ def test_a_damaged_model_is_refused(path, value):
 
 
 def test_the_command_uses_the_real_dinov2_and_applies_its_model(tmp_path, monkeypatch):
-    """The phases differ in the direction of their stripes alone, which no built-in feature sees."""
     monkeypatch.chdir(tmp_path)
     down, across = np.indices((140, 168))
     truths = (1 + (across > 80)).astype(np.uint8), (1 + (down < 70)).astype(np.uint8)
@@ -152,8 +163,9 @@ def test_the_command_uses_the_real_dinov2_and_applies_its_model(tmp_path, monkey
         outcome = CliRunner().invoke(build(), words.split())
         assert outcome.exit_code == 0, outcome.output
     assert error(tifffile.imread("second/b_labels.tif"), truths[1]) < 0.1
-    plain = mottle.segment("a.tif", scribbles=dabs(truths[0], count=6), **QUICK)
-    assert error(mottle.apply(plain, "b.tif", **QUICK).labels, truths[1]) > 0.25
+    samples = mottle.Painter("a.tif", "dinov2")._easel.features[0].sets["dinov2"]
+    left, right = samples[..., :15].mean((1, 2)), samples[..., -15:].mean((1, 2))
+    assert np.linalg.norm(left - right) > np.linalg.norm(samples[..., :15].std((1, 2)))  # the network sees them
 
 
 def test_dinov2_goes_through_volumes_and_tiles_and_is_read_from_a_folder(tmp_path, monkeypatch):

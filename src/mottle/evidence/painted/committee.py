@@ -15,7 +15,7 @@ from mottle.evidence.painted.strokes import Strokes
 
 # A few strokes inside the phases suit every expert, and say nothing of borders, where grey is best. So the weights
 # start from these, with the force of this many strokes.
-_PRIOR = {"grey": 0.6, "detail": 0.1, "texture": 0.15, "place": 0.1, "dinov2": 0.3, "given": 0.4}
+_PRIOR = {"grey": 0.6, "detail": 0.1, "texture": 0.15, "direction": 0.1, "place": 0.0, "dinov2": 0.3, "given": 0.4}
 _PRIOR_STROKES = 1.5
 _NEGLIGIBLE = 0.01  # an expert of less weight is not asked
 SHARPNESS = 8.0  # from scores to log odds

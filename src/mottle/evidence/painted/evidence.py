@@ -32,6 +32,7 @@ _TITLES = {
     "grey": "grey level",
     "detail": "local filters",
     "texture": "texture",
+    "direction": "the direction of the texture",
     "place": "nearness to the strokes",
     "dinov2": "DINOv2 features",
     "given": "the given features",

@@ -18,7 +18,14 @@ from mottle.core.validation import stored_array
 from mottle.evidence.painted.grid import CELLS, PATCHES, PIXELS, Resolutions, diffused
 
 # Each set of features, with its level. "detail" holds the filters and then their means within regions.
-LEVELS = {"detail": CELLS, "texture": PATCHES, "place": PATCHES, "dinov2": PATCHES, "given": CELLS}
+LEVELS = {
+    "detail": CELLS,
+    "texture": PATCHES,
+    "direction": PATCHES,
+    "place": PATCHES,
+    "dinov2": PATCHES,
+    "given": CELLS,
+}
 CONTEXT = 12  # how many of those means there are
 _GREY_SD, _RIM_REACH, _SHARPNESS = 0.6, 3, 2.0
 _EDGE_GAIN = 0.25
@@ -49,12 +56,13 @@ class Features:
                 features = diffused(features, np.exp(distances * np.float32(-(2**0.5) / (share * reach))))
             return features
 
-        filters, textures = _filter_bank(values, grid)
+        filters, textures, directions = _filter_bank(values, grid)
         plain = grid.finer(textures[5:12], PATCHES, CELLS, filters.shape[1:])
         context = within_regions(np.concatenate([filters[:1], filters[7:11], plain]), _REGION)
         sets = {
             "detail": np.concatenate([filters, context]),
             "texture": np.concatenate([textures, grid.coarser(context, CELLS, PATCHES)]),
+            "direction": directions,
         }
         if placed:
             where = (
@@ -120,15 +128,17 @@ class Scales:
         return cls({name: stored_array(mapping[name], 2, size) for name, size in sizes.items()})
 
 
-def set_sizes(components: int) -> dict[str, int]:
+def set_sizes(components: int, ndim: int) -> dict[str, int]:
     """The D of the sets that a stored model uses."""
-    return {"detail": 9 + 2 * components + CONTEXT, "texture": 22 + 2 * components + CONTEXT}
+    shared = 2 * components + CONTEXT
+    return {"detail": 9 + shared, "texture": 22 + shared, "direction": 2 * ndim * (ndim + 1)}
 
 
-def _filter_bank(values: np.ndarray, grid: Resolutions) -> tuple[np.ndarray, np.ndarray]:
+def _filter_bank(values: np.ndarray, grid: Resolutions) -> tuple[np.ndarray, ...]:
     """Grey levels and the energies of four bands, at the cells; and statistics of two sizes of window, at the patches.
 
-    The first component gives them all, and the others their grey levels, which come last.
+    The first component gives them all, and the others their grey levels, which come last. Those statistics
+    stay the same if the image is turned; the third array has those that do not.
     """
     fine, soft = (grid.blur(values, sd, PIXELS) for sd in (0.7, 1.5))
     greys = [grid.coarser(image, PIXELS, CELLS) for image in (fine, soft)]
@@ -146,29 +156,30 @@ def _filter_bank(values: np.ndarray, grid: Resolutions) -> tuple[np.ndarray, np.
     moments += [grid.coarser(energy, CELLS, PATCHES) for energy in energies[1:3]]
     moments += [grid.coarser(np.tanh(3 * (fine[0] - step)), PIXELS, PATCHES) for step in _GREY_STEPS]
     moments += list(grid.coarser(greys[1], CELLS, PATCHES))
-    tensor = _structure_tensor(fine[0], grid)
-    textures, colours = [], []
+    tensors = np.array([_structure_tensor(fine[0], PIXELS, grid), _structure_tensor(greys[1][0], CELLS, grid)])
+    textures, colours, directions = [], [], []
     for sd in 4, 10:
         means = grid.blur(np.array(moments), sd, PATCHES)
         textures += [means[12], *np.log(means[:4] + 0.3 * _QUIET**0.5), *(3 * means[4:6] / (means[6:8] + _QUIET))]
-        textures += [3 * _anisotropy(grid.blur(tensor, sd, PATCHES), fine[0].ndim), *means[8:12]]
+        shapes = [_traceless(tensor, fine[0].ndim) for tensor in grid.blur(tensors, sd, PATCHES)]
+        textures += [3 * np.linalg.norm(shapes[0], axis=0), *means[8:12]]
+        directions += [*shapes[0], *shapes[1]]
         colours += list(means[13:])
-    return np.array([*filters, *greys[0][1:], *greys[2][1:]], np.float32), np.array(textures + colours, np.float32)
+    sets = [*filters, *greys[0][1:], *greys[2][1:]], textures + colours, directions
+    return tuple(np.array(planes, np.float32) for planes in sets)
 
 
-def _structure_tensor(image: np.ndarray, grid: Resolutions) -> np.ndarray:
+def _structure_tensor(image: np.ndarray, level: int, grid: Resolutions) -> np.ndarray:
     """The entries on and above its diagonal, at the patches."""
-    slopes = [
-        ndimage.correlate1d(image, [-1 / step, 0, 1 / step], axis) for axis, step in enumerate(grid.steps(PIXELS))
-    ]
-    return np.array([grid.coarser(a * b, PIXELS, PATCHES) for a, b in combinations_with_replacement(slopes, 2)])
+    slopes = [ndimage.correlate1d(image, [-1 / step, 0, 1 / step], axis) for axis, step in enumerate(grid.steps(level))]
+    return np.array([grid.coarser(a * b, level, PATCHES) for a, b in combinations_with_replacement(slopes, 2)])
 
 
-def _anisotropy(tensor: np.ndarray, ndim: int) -> np.ndarray:
-    """0 where no direction is favoured, and 1 in stripes."""
-    diagonal = np.equal(*np.triu_indices(ndim))
-    trace, norm = tensor[diagonal].sum(0), 2 * np.square(tensor).sum(0) - np.square(tensor[diagonal]).sum(0)
-    return np.sqrt(np.maximum(ndim * norm - trace**2, 0) / (ndim - 1)) / (trace + 1e-6)
+def _traceless(tensor: np.ndarray, ndim: int) -> np.ndarray:
+    """Its entries without the part that favours no direction, scaled so that their norm is 1 in stripes."""
+    diagonal = np.equal(*np.triu_indices(ndim))[:, *[None] * ndim]
+    trace = (tensor * diagonal).sum(0)
+    return np.where(diagonal, tensor - trace / ndim, tensor * 2**0.5) * (ndim / (ndim - 1)) ** 0.5 / (trace + 1e-6)
 
 
 def _distances(cells: np.ndarray, grid: Resolutions) -> np.ndarray:

@@ -4,6 +4,8 @@ The cells are labelled by mean field, under a Potts prior that is weak across an
 a local grey level from its sure cells nearby, so that a border settles halfway between the levels on its two sides.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from mottle.core.clustering import one_hot, softmax
@@ -100,10 +102,8 @@ def _mean_field(
 
 def _feature_scores(committee: Committee, features: Features) -> np.ndarray:
     """Those of all but the grey expert, at the cells."""
-    fine, coarse = (
-        sum(committee.set_scores(name, features.sets[name]) for name in committee.experts if LEVELS[name] == level)
-        for level in (CELLS, PATCHES)
-    )
+    parts = [(LEVELS[name], committee.set_scores(name, features.sets[name])) for name in committee.experts]
+    fine, coarse = (reduce(np.add, (part for at, part in parts if at == level)) for level in (CELLS, PATCHES))
     if committee.correction is not None:
         fine += committee.correction.scores(features.sets["detail"])
     return fine + features.grid.finer(coarse, PATCHES, CELLS, features.links.shape[1:])

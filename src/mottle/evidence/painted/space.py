@@ -137,7 +137,7 @@ class FeatureSpace:
         if not 1 <= len(standard.matrix) <= MAX_COMPONENTS or steps.min() < 1 or extra not in (None, "dinov2", "given"):
             raise ValueError("its features are unknown.")
         grid = Resolutions(Pyramid.checked(stored_array(mapping["blocks"], PATCHES + 1, ndim), steps))
-        sizes = set_sizes(len(standard.matrix))
+        sizes = set_sizes(len(standard.matrix), ndim)
         if extra:
             sizes[extra] = len(axes := stored_array(mapping["axes"], -1, -1))
         scales = Scales.from_mapping(mapping["scales"], sizes)
