@@ -44,5 +44,5 @@ class AuditSession:
 
     def update(self, progress: Progress = silent) -> str:
         """Bring the folder's report and tables up to date, and say so."""
-        Package.of(self.results, progress).update(self.folder)
+        Package.of(self.results, progress, maps=None).update(self.folder)
         return f"The audit is saved, and {self.folder / 'report.html'} is up to date."

@@ -73,9 +73,9 @@ class Package:
 
     @classmethod
     def of(
-        cls, results: Sequence[Segmentation], progress: Progress = silent, maps: Sequence[str] = DEFAULT_MAPS
+        cls, results: Sequence[Segmentation], progress: Progress = silent, maps: Sequence[str] | None = DEFAULT_MAPS
     ) -> "Package":
-        """Measure the results of one run."""
+        """Measure the results of one run. With None for `maps`, the package serves only to `update` a folder."""
         if any(plain(result.model) != plain(results[0].model) for result in results[1:]):
             raise InputError("These results come from different runs; save each in a folder of its own.")
         images = distinctly_named([result.image for result in results])
@@ -85,7 +85,7 @@ class Package:
         for index, result in enumerate(named):
             result.quantities(portion(progress, step * index, step * (index + 1)))
             progress("Making the maps and tables", step * (index + 1))
-            files.append(ImageFiles.of(result, maps))
+            files.append(ImageFiles(result, {}, {}, {}) if maps is None else ImageFiles.of(result, maps))
         pooled = measurement_entries(Pool.of(named).quantities()) if len(named) > 1 else msgspec.UNSET
         audits = [AuditSummary.of(audit, named) for audit in leading_audits(named)]
         summary = SummaryRecord(__version__, [ImageRecord.of(one.result, one.names) for one in files], pooled, audits)
