@@ -9,6 +9,7 @@ import numpy as np
 from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
+from mottle.core.validation import MAX_PHASES
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +42,12 @@ def check_guidance(
     ]
     priors = [_prior(*pair) for pair in zip(validation.one_each(prior, len(images), "prior"), images, strict=True)]
     means, names = _means(means, len(images[0].channels)), _names(names)
-    lengths = {"phases": phases, "means": _length(means), "names": _length(names)}
-    lengths |= {f"prior {n + 1}" if len(priors) > 1 else "prior": _length(given) for n, given in enumerate(priors)}
-    counts = {
-        name: validation.whole_number(
-            count, name if name == "phases" else f"The length of {name}", 2, validation.MAX_PHASES
-        )
-        for name, count in lengths.items()
-        if count is not None
-    }
+    lists = {"means": means, "names": names}
+    lists |= {f"prior {n + 1}" if len(priors) > 1 else "prior": given for n, given in enumerate(priors)}
+    counts = {} if phases is None else {"phases": validation.whole_number(phases, "phases", 2, MAX_PHASES)}
+    for name, given in lists.items():
+        if given is not None:
+            counts[name] = validation.whole_number(len(given), f"The length of {name}", 2, MAX_PHASES)
     if len(set(counts.values())) > 1:
         raise InputError(f"The number of phases is unclear: {', '.join(f'{k} gives {n}' for k, n in counts.items())}.")
     phases = next(iter(counts.values()), None)
@@ -68,9 +66,8 @@ def check_guidance(
     labels = _painted_labels(numbers, phases)
     rows = np.zeros(256, np.uint8)
     rows[list(labels)] = range(1, len(labels) + 1)
-    return Guidance(
-        len(labels), labels, [None if given is None else rows[given] for given in strokes], priors, means, names
-    )
+    painted = [None if given is None else rows[given] for given in strokes]
+    return Guidance(len(labels), labels, painted, priors, means, names)
 
 
 def _numbers(strokes: Sequence[np.ndarray | None]) -> list[int]:
@@ -78,20 +75,14 @@ def _numbers(strokes: Sequence[np.ndarray | None]) -> list[int]:
 
 
 def _painted_labels(numbers: list[int], phases: int | None) -> tuple[int, ...]:
-    if phases is None and not 2 <= len(numbers) <= validation.MAX_PHASES:
-        raise InputError(
-            f"The scribbles hold {len(numbers)} value(s); "
-            f"paint from 2 to {validation.MAX_PHASES} phases, or give phases."
-        )
+    if phases is None and not 2 <= len(numbers) <= MAX_PHASES:
+        advice = f"paint from 2 to {MAX_PHASES} phases, or give phases"
+        raise InputError(f"The scribbles hold {len(numbers)} value(s); {advice}.")
     if phases is None or phases == len(numbers):
         return tuple(numbers)
     if numbers[-1] > phases:
         raise InputError(f"The scribbles hold the value {numbers[-1]}, but there are only {phases} phases.")
     return tuple(range(1, phases + 1))
-
-
-def _length(values: Any) -> int | None:
-    return None if values is None else len(values)
 
 
 def _prior(prior: Any, image: Image) -> np.ndarray | None:
