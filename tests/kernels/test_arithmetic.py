@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mottle.kernels.compiling import kernel
+from mottle.kernels.jit import kernel
 from mottle.kernels.philox import philox, uniforms
 from mottle.kernels.simd import LANES, load, store
 from mottle.kernels.sweep import weight_of

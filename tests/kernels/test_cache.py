@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from mottle.kernels import compiling
+from mottle.kernels import jit
 
 CALLER = """
-from compiling import kernel
+from jit import kernel
 from other import number
 
 @kernel
@@ -20,14 +20,14 @@ PROGRAM = "import caller; print(caller.answer(), sum(caller.answer.stats.cache_h
 
 @pytest.fixture
 def folder(tmp_path):
-    shutil.copy(compiling.__file__, tmp_path)
+    shutil.copy(jit.__file__, tmp_path)
     (tmp_path / "caller.py").write_text(CALLER)
     set_number(tmp_path, 1)
     return tmp_path
 
 
 def set_number(folder, number):
-    (folder / "other.py").write_text(f"from compiling import helper\n@helper\ndef number():\n    return {number}\n")
+    (folder / "other.py").write_text(f"from jit import helper\n@helper\ndef number():\n    return {number}\n")
 
 
 def answer_and_cache_hits(folder, **environment):

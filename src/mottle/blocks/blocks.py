@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mottle.blocks import ngff, totals
-from mottle.blocks.copying import open_copy
+from mottle.blocks.volume_copy import open_copy
 from mottle.blocks.workspace import RunFolder
 from mottle.engine import Workers
 from mottle.evidence.options import Options

@@ -17,11 +17,11 @@ from mottle import __version__
 from mottle.blocks import ngff
 from mottle.blocks.blocks import BlockSampler, cores
 from mottle.blocks.budget import Blocking, pixel_bytes
-from mottle.blocks.copying import Copy, copy_volume, open_copy
 from mottle.blocks.ngff_metadata import describe_image, describe_labels
 from mottle.blocks.scheduler import Scheduler
 from mottle.blocks.totals import add_up
 from mottle.blocks.volume import StoredVolume
+from mottle.blocks.volume_copy import Copy, copy_volume, open_copy
 from mottle.blocks.workspace import RUN, RunFolder, WorkFolder
 from mottle.core import colours
 from mottle.core.image import Image

@@ -12,7 +12,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from mottle.core.progress import Progress, silent
-from mottle.kernels.compiling import on_compile
+from mottle.kernels.jit import on_compile
 
 Outcome = TypeVar("Outcome")
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from mottle.kernels.compiling import helper, kernel
+from mottle.kernels.jit import helper, kernel
 from mottle.kernels.philox import random_words, uniforms
 from mottle.kernels.records import OUTSIDE
 from mottle.kernels.simd import LANES, bits, convert, count_bits, load, lowest_bit, store, where

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.kernels.compiling import helper, kernel
+from mottle.kernels.jit import helper, kernel
 from mottle.kernels.simd import HALF, load_half, store
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.kernels.compiling import kernel
+from mottle.kernels.jit import kernel
 
 
 @kernel

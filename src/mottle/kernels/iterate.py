@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mottle.kernels.compiling import helper, kernel
+from mottle.kernels.jit import helper, kernel
 from mottle.kernels.parameters import draw_grey_levels, draw_smoothness
 from mottle.kernels.records import FIXED, Likelihood, Parameters, Priors, Sites, State, Trace
 from mottle.kernels.sweep import MOST_VOTES, PER_NAT, Workspace, sweep_band

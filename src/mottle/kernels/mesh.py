@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.kernels.compiling import helper, kernel
+from mottle.kernels.jit import helper, kernel
 from mottle.kernels.philox import uniforms
 from mottle.kernels.records import OUTSIDE
 from mottle.kernels.simd import FRACTION, LANES, ONE, load, repeat, store, view, where

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mottle.kernels.compiling import helper
+from mottle.kernels.jit import helper
 from mottle.kernels.records import BY_PHASE, POOLED, Parameters, Priors
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.kernels.compiling import helper
+from mottle.kernels.jit import helper
 from mottle.kernels.simd import convert, join, quarter_count
 
 _WORD = np.uint64(0xFFFFFFFF)

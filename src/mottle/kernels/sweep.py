@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mottle.kernels.compiling import helper
+from mottle.kernels.jit import helper
 from mottle.kernels.records import OUTSIDE, STENCIL_ROW, WHOLE, Likelihood, Sites, State
 from mottle.kernels.simd import (
     FRACTION,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mottle.kernels.compiling import helper
+from mottle.kernels.jit import helper
 from mottle.kernels.records import OUTSIDE, Likelihood, Sites, State
 from mottle.kernels.simd import (
     HALF,

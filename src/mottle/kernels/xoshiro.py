@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mottle.kernels.compiling import helper
+from mottle.kernels.jit import helper
 from mottle.kernels.philox import random_words
 from mottle.kernels.simd import LANES, join, loader, store
 

@@ -11,7 +11,7 @@ from mottle.core.records import Convergence, Notice
 from mottle.core.validation import Seed, seed_of
 from mottle.engine import Summary
 from mottle.engine.convergence import convergence_notices, diagnose
-from mottle.engine.running import FRACTION_TOLERANCE
+from mottle.engine.driver import FRACTION_TOLERANCE
 from mottle.kernels.records import BY_PHASE, FIXED, Priors
 from mottle.potts import export
 from mottle.potts.modes import Search, map_estimate
