@@ -87,3 +87,15 @@ def test_ambiguous_pixels_and_doubtful_fractions_widen_the_sizes():
     for pick in (lambda r: r.specific_surface), (lambda r: r.particles.count), (lambda r: r.measure(np.sum)):
         widths = [np.min(pick(one).high - pick(one).low) for one in (certain, soft, doubtful)]
         assert min(widths[1:]) > 1.5 * widths[0]
+
+
+def test_images_that_share_their_rehearsals_get_what_they_would_alone():
+    def rehearsals():
+        return [handmade.rehearsal(pores(1), oversmoothed(pores(1)))]
+
+    shared = rehearsals()
+    for labels, spacing in (pores(0), (1, 1)), (pores(2)[:40], (1, 1)), (pores(0), (1, 3)):
+        image = {"spacing": spacing}
+        together, alone = (handmade.result(labels, image=image, rehearse=r) for r in (lambda: shared, rehearsals))
+        for found, expected in zip(together.quantities(), alone.quantities(), strict=True):
+            np.testing.assert_array_equal(found.estimate.high, expected.estimate.high)

@@ -5,15 +5,15 @@ of the draws alone is far too narrow. Rehearsals show the bias. What they cannot
 labels and draws, and by how ambiguous the phase's pixels are.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from mottle.core.records import Estimate
-from mottle.measure.ensemble import Z95, Ensemble, rehearsed
+from mottle.measure.ensemble import Z95, Ensemble, on_rehearsals, rehearsed
 from mottle.measure.grid import Grid, ratio
-from mottle.measure.subject import Subject
 
 # These and each measurement's sensitivity were set on generated structures; benchmarks/measurements.py tests them.
 _GAP_SHARE = 0.3
@@ -58,22 +58,22 @@ def read(statistic: Callable[[Grid], np.ndarray], best: Grid, draws: Iterable[Gr
     return Measured(value, np.array([statistic(draw) for draw in draws]).reshape(-1, *value.shape), best.pixels)
 
 
-def read_all(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble) -> tuple[Measured, list[Trial]]:
-    """A statistic of the image and of its rehearsals."""
-    return read(statistic, ensemble.best, ensemble.enough_draws()), rehearse(statistic, ensemble)
+def read_all(
+    statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble, name: Hashable
+) -> tuple[Measured, list[Trial]]:
+    """A statistic of the image and of its rehearsals, which keep it under `name`."""
+    trials = on_rehearsals(partial(tried, statistic), ensemble, name)
+    return read(statistic, ensemble.best, ensemble.enough_draws()), trials
 
 
-def rehearse(statistic: Callable[[Grid], np.ndarray], subject: Subject, few: bool = False) -> list[Trial]:
-    return [
-        Trial(statistic(truth), read(statistic, found.best, found.few_draws(2) if few else found.enough_draws()))
-        for truth, found in rehearsed(subject)
-    ]
+def tried(statistic: Callable[[Grid], np.ndarray], truth: Grid, found: Ensemble, few: bool = False) -> Trial:
+    return Trial(statistic(truth), read(statistic, found.best, found.few_draws(2) if few else found.enough_draws()))
 
 
 def estimated(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble, allowance: np.ndarray | float) -> Estimate:
     """A costly, positive statistic, `calibrated` from few draws."""
     measured = read(statistic, ensemble.best, ensemble.few_draws())
-    return calibrated(measured, rehearse(statistic, ensemble, few=True), allowance)
+    return calibrated(measured, [tried(statistic, *pair, few=True) for pair in rehearsed(ensemble)], allowance)
 
 
 def estimated_additively(statistic: Callable[[Grid], np.ndarray], ensemble: Ensemble, per_pixel: bool) -> Estimate:

@@ -18,20 +18,17 @@ def offsets(ndim: int) -> np.ndarray:
 
 def projections(grid: Grid, lag: int = 1) -> np.ndarray:
     """The interfaces as projected along each of the `offsets`, (K, K, direction), from pairs `lag` steps apart."""
-    padded = np.pad(grid.labels, (lag, 2 * lag))
+    padded = np.zeros([side + 3 * lag for side in grid.labels.shape], np.uint8)
+    padded[(slice(lag, -2 * lag),) * padded.ndim] = grid.labels
     # A structure is taken to continue unchanged along an axis that is too short to show otherwise.
     strides = np.where(np.array(grid.labels.shape) > lag, padded.strides, 0)
     steps = lag * offsets(padded.ndim)
     found = np.empty(2048, np.uint32)
-    areas = np.zeros((grid.phases, grid.phases, len(steps)))
-    for direction, step in enumerate(steps):
-        halves = np.zeros((grid.phases + 1, grid.phases + 1), np.int64)
-        if (distance := abs(int(step @ strides))) and (
-            paired := tally_crossings(padded.ravel(), distance, found, halves)
-        ):
-            pairs = (halves + halves.T)[1:, 1:] / 2
-            areas[..., direction] = pairs * grid.extent / paired / np.linalg.norm(step * grid.spacing)
-    return areas
+    halves = np.zeros((len(steps), grid.phases + 1, grid.phases + 1), np.int64)
+    tallies = zip(np.abs(steps @ strides).tolist(), halves, strict=True)
+    paired = [distance and tally_crossings(padded.ravel(), distance, found, tally) for distance, tally in tallies]
+    pairs = (halves + halves.swapaxes(1, 2)).T[1:, 1:] / 2
+    return ratio(pairs * grid.extent, paired * np.linalg.norm(steps * grid.spacing, axis=1), 0)
 
 
 def area(projected: np.ndarray, spacing: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:

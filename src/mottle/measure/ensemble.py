@@ -1,20 +1,26 @@
 """The label images that a result's measurements are taken from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from mottle.core.records import Phase
 from mottle.measure.grid import SLAB, Grid, bounding_box, by_row, ratio
+from mottle.measure.rehearsal import Rehearsal
 from mottle.measure.subject import Subject
 
 Z95 = 1.959964
+Found = TypeVar("Found")
 
 # On a large image the draws differ little from each other, so a few say as much as all.
 _DRAWN_PIXELS = 1 << 22
 _FEWEST_DRAWS = 3
+# All the images or blocks of a run share their rehearsals.
+_MEASURED: WeakKeyDictionary[Rehearsal, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,3 +79,13 @@ def rehearsed(subject: Subject) -> list[tuple[Grid, Ensemble]]:
     ]
     pairs = zip(subject.rehearsals, found, strict=True)
     return [(ensemble.grid(one.truth * (one.labels != 0)), ensemble) for one, ensemble in pairs]
+
+
+def on_rehearsals(measure: Callable[[Grid, Ensemble], Found], subject: Subject, name: Hashable) -> list[Found]:
+    """`measure` of each pair that is `rehearsed`. It is taken once for a `name`, which must tell it from all others."""
+    key = name, tuple(subject.values), tuple(subject.spacing)
+    known = [_MEASURED.setdefault(one, {}) for one in subject.rehearsals]
+    if any(key not in entries for entries in known):
+        for entries, pair in zip(known, rehearsed(subject), strict=True):
+            entries[key] = measure(*pair)
+    return [entries[key] for entries in known]

@@ -1,5 +1,6 @@
 """Label arrays as the estimators take them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +22,7 @@ class Grid:
     @property
     def cell(self) -> float:
         """The area or volume of a pixel."""
-        return float(np.prod(self.spacing))
+        return float(math.prod(self.spacing))
 
     @cached_property
     def pixels(self) -> int:
@@ -77,8 +78,9 @@ def by_row(labels: np.ndarray, values: Sequence[int]) -> np.ndarray:
 
 def ratio(top: np.ndarray | float, bottom: np.ndarray | float, otherwise: float = np.nan) -> np.ndarray:
     """`top / bottom`, or `otherwise` where `bottom` is not positive."""
-    top, bottom = np.broadcast_arrays(top, bottom)
-    return np.divide(top, bottom, out=np.full(top.shape, otherwise, float), where=bottom > 0)
+    found = np.empty(np.broadcast(top, bottom).shape)
+    found.fill(otherwise)
+    return np.divide(top, bottom, out=found, where=np.greater(bottom, 0))
 
 
 def distances(most: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottle.core.clustering import most_probable
+from mottle.core.filters import looked_up
 from mottle.core.lattice import Window
 from mottle.core.records import Estimate, Phase, Reading
 from mottle.evidence.protocol import Doubt, Evidence, GreyLevels, Observation, Tile
@@ -72,7 +73,7 @@ class Outcome:
         sd = np.sqrt(traces.var((0, 1)) + doubt.fraction_sd**2 + seen.prior.weights.any() / pixels**2)
         draws, table = sample.draws[:, *core], label_table(model, model.evidence)
         for draw in draws:
-            draw[...] = table[draw] * mask
+            np.multiply(looked_up(table[None], draw)[0], mask, out=draw)
         best = Reading(1.0 - sum(rival.weight for rival in rivals), value, labels)
         return cls(
             labels, probabilities, draws, fraction_interval(value, sd, rivals), traces, (best, *rivals), float(wrong)

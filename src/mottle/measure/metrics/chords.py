@@ -14,7 +14,9 @@ _SENSITIVITY = 0.6  # the sd that a phase's ambiguity brings
 def chord_distribution(ensemble: Ensemble, axis: int) -> Curve:
     """The share of a phase's chords along `axis` that are no longer than each length."""
     lengths = distances(max(1, ensemble.best.labels.shape[axis] // 2))
-    measured, trials = read_all(lambda grid: chords_up_to(grid, axis, lengths), ensemble)
+    measured, trials = read_all(
+        lambda grid: chords_up_to(grid, axis, lengths), ensemble, ("chords", axis, len(lengths))
+    )
     # The chords that are lost are the shortest, and they would have counted towards every length.
     lost = _SENSITIVITY * ensemble.ambiguity[:, None]
     found = calibrated(measured, trials, lost * ratio(1 - measured.best, measured.best, 0))

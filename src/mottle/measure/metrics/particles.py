@@ -14,12 +14,12 @@ from mottle.measure.calibration import (
     bounded,
     calibrated,
     part,
-    rehearse,
+    tried,
     widened,
     wilson,
 )
 from mottle.measure.distribution import LEVELS, Distribution, Sample
-from mottle.measure.ensemble import Ensemble
+from mottle.measure.ensemble import Ensemble, on_rehearsals
 from mottle.measure.grid import Grid, by_row, quantiles, ratio
 from mottle.measure.measurement import Arrays, Blocks, Blockwise, Core, Measurement, Quantity, under
 from mottle.measure.regions.gaps import hidden_gaps
@@ -99,9 +99,10 @@ def split_particles(ensemble: Ensemble) -> Particles:
 
 
 def _trials(subject: Subject, split: bool) -> list[Trial]:
-    return rehearse(
-        lambda grid: _statistics(Regions.of(grid, split_at_necks(grid) if split else None)), subject, few=split
-    )
+    def statistics(grid: Grid) -> np.ndarray:
+        return _statistics(Regions.of(grid, split_at_necks(grid) if split else None))
+
+    return on_rehearsals(partial(tried, statistics, few=split), subject, ("particles", split))
 
 
 def _samples(regions: Regions, power: int) -> tuple[Sample, ...]:

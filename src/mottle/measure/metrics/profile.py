@@ -4,7 +4,7 @@ import numpy as np
 
 from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Measured, bounded, stacked, widened
-from mottle.measure.ensemble import Ensemble, rehearsed
+from mottle.measure.ensemble import Ensemble, on_rehearsals
 from mottle.measure.grid import Grid, bin_starts, bounding_box, other_axes, ratio
 from mottle.measure.measurement import Arrays, Blockwise, Core, Curve, along_axes
 from mottle.measure.subject import Totals
@@ -49,14 +49,15 @@ def _slabs(ensemble: Ensemble, axis: int, bins: int) -> tuple[np.ndarray, np.nda
 
 def _inflation(ensemble: Ensemble, axis: int, thickness: int) -> float:
     """How many times the spread of their draws the rehearsals' slabs err by, apart from their overall bias."""
-    squares = stated = 0.0
-    for truth, found in rehearsed(ensemble):
+
+    def scatters(truth: Grid, found: Ensemble) -> tuple[float, float]:
         length = truth.labels.shape[axis]
         bins = min(length, max(4, length // thickness))
         expected, variance = _slabs(found, axis, bins)
         errors = np.nan_to_num(ratio(expected, expected.sum(0)) - _slab_shares(truth, axis, bins))
-        squares += errors.var(1).sum()
-        stated += variance.mean(1).sum()
+        return errors.var(1).sum(), variance.mean(1).sum()
+
+    squares, stated = np.reshape(on_rehearsals(scatters, ensemble, ("profile", axis, thickness)), (-1, 2)).sum(0)
     return max(1.0, np.sqrt(squares / stated)) if stated else _UNREHEARSED_INFLATION
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mottle.core.records import Estimate
 from mottle.measure.calibration import Z95, Measured, Trial, bounded, calibrated, each, part, stacked, widened
 from mottle.measure.crofton import area, projections
-from mottle.measure.ensemble import Ensemble, rehearsed
+from mottle.measure.ensemble import Ensemble, on_rehearsals
 from mottle.measure.grid import Grid, ratio
 from mottle.measure.measurement import Arrays, Blockwise, Core, Measurement, Quantity
 from mottle.measure.partial_volume import despeckled
@@ -40,11 +40,7 @@ class Surfaces:
 def surfaces(ensemble: Ensemble) -> Surfaces:
     best = ensemble.best
     measured, doubt = _read(ensemble)
-    trials = [
-        Trial(_read_grids(despeckled(truth, found), ())[0].best, _read(found)[0])
-        for truth, found in rehearsed(ensemble)
-    ]
-    found = calibrated(measured, trials, _allowance(ensemble))
+    found = calibrated(measured, on_rehearsals(_trial, ensemble, "surfaces"), _allowance(ensemble))
     # A rehearsal's truth has nothing within a voxel, so the longer those are, the more its correction is only a doubt.
     value = measured.best + (found.value - measured.best) * (min(best.spacing) / max(best.spacing)) ** 2
     found = Estimate(
@@ -56,6 +52,10 @@ def surfaces(ensemble: Ensemble) -> Surfaces:
         specific=each(lambda values: values[:, best.phases] / best.extent, sizes),
         chord_lengths=_chord_lengths(part(sizes, np.s_[:, best.phases + 1 :]), ensemble.fractions, best.extent),
     )
+
+
+def _trial(truth: Grid, found: Ensemble) -> Trial:
+    return Trial(_read_grids(despeckled(truth, found), ())[0].best, _read(found)[0])
 
 
 def _allowance(ensemble: Ensemble) -> np.ndarray:

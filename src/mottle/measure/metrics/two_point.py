@@ -20,7 +20,7 @@ def two_point(ensemble: Ensemble, axis: int) -> Curve:
         return ratio(both, both[:, :1], 0)
 
     # Scaled to the calibrated fraction, which the function must equal at distance 0.
-    measured, trials = read_all(given_one, ensemble)
+    measured, trials = read_all(given_one, ensemble, ("two_point", axis, len(lags)))
     allowance = _SENSITIVITY * ensemble.ambiguity[:, None] * (1 - measured.best)
     shape = bounded(calibrated(measured, trials, allowance))
     value, low, high = (np.where(lags == 0, 1, values) for values in (shape.value, shape.low, shape.high))
@@ -38,14 +38,16 @@ def both_in_phase(grid: Grid, axis: int, lags: np.ndarray) -> np.ndarray:
     lines = np.ascontiguousarray(np.moveaxis(grid.labels, axis, 0)).reshape(grid.labels.shape[axis], -1)
     planes = [_packed(lines & (1 << bit)) for bit in range(grid.phases.bit_length())]
 
-    def pairs(bits: np.ndarray) -> list[int]:
-        return [int(np.bitwise_count(bits[lag:] & bits[: max(0, len(bits) - lag)]).sum()) for lag in lags]
+    def pairs(bits: np.ndarray) -> list[np.ndarray]:
+        return [
+            np.bitwise_count(bits[:, lag:] & bits[:, : max(0, len(lines) - lag)]).sum((1, 2)) for lag in lags.tolist()
+        ]
 
     def phase(label: int) -> np.ndarray:
         return np.bitwise_and.reduce([plane if label >> bit & 1 else ~plane for bit, plane in enumerate(planes)])
 
-    both = np.array([pairs(phase(label)) for label in range(1, grid.phases + 1)])
-    return ratio(both, np.array(pairs(np.bitwise_or.reduce(planes))))
+    counts = np.transpose(pairs(np.array([np.bitwise_or.reduce(planes), *map(phase, range(1, grid.phases + 1))])))
+    return ratio(counts[1:], counts[0])
 
 
 def _packed(flags: np.ndarray) -> np.ndarray:
