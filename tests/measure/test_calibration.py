@@ -89,6 +89,14 @@ def test_ambiguous_pixels_and_doubtful_fractions_widen_the_sizes():
         assert min(widths[1:]) > 1.5 * widths[0]
 
 
+def test_a_phase_that_may_have_been_missed_may_have_particles_and_surface():
+    truth, blank = handmade.result(pores(0)), np.full_like(pores(0), 2)
+    absent, missed = (handmade.result(blank, values=(1, 2), reach=reach) for reach in (0, truth.fractions.value[0]))
+    for pick in (lambda r: r.specific_surface), (lambda r: r.particles.count), (lambda r: r.split_particles.count):
+        assert pick(absent).high[0] == 0 < pick(truth).value[0] < pick(missed).high[0]
+    assert not missed.interface.high.diagonal().any()
+
+
 def test_images_that_share_their_rehearsals_get_what_they_would_alone():
     def rehearsals():
         return [handmade.rehearsal(pores(1), oversmoothed(pores(1)))]

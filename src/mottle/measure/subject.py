@@ -34,6 +34,14 @@ class Subject:
         """The axes of the arrays, with x first."""
         return np.argsort(list(self.letters[-self.ndim :])).tolist()
 
+    @property
+    def unseen(self) -> float:
+        """The share of the image that the fractions' intervals allow beyond twice what was found of each phase.
+
+        Relative errors cannot cover it: a phase that was missed has no particles or surface to multiply.
+        """
+        return float(np.maximum(self.fractions.high - 2 * self.fractions.value, 0).sum())
+
     @cached_property
     def rehearsals(self) -> tuple[Rehearsal, ...]:
         return tuple(self.rehearse()) if self.rehearse else ()

@@ -86,7 +86,7 @@ class Percolation:
 
 def particles(ensemble: Ensemble) -> tuple[Particles, Percolation]:
     found = [Regions.of(grid) for grid in (ensemble.best, *ensemble.enough_draws(_DRAWN_PIXELS))]
-    return _summary(found, _trials(ensemble, False), ensemble.ambiguity)
+    return _summary(found, ensemble, ensemble.ambiguity)
 
 
 def split_particles(ensemble: Ensemble) -> Particles:
@@ -95,7 +95,7 @@ def split_particles(ensemble: Ensemble) -> Particles:
     # Where the grey values showed gaps that the labels lack, there are likely more that neither shows.
     counts = [regions.total(regions.counted) for regions in (found[0], Regions.of(best, split_at_necks(best)))]
     hidden = _NECK_DOUBT + _HIDDEN_DOUBT * ratio(abs(counts[0] - counts[1]), counts[0], 0)
-    return _summary(found, _trials(ensemble, True), np.hypot(ensemble.ambiguity, hidden))[0]
+    return _summary(found, ensemble, np.hypot(ensemble.ambiguity, hidden), split=True)[0]
 
 
 def _trials(subject: Subject, split: bool) -> list[Trial]:
@@ -120,10 +120,12 @@ def _statistics(regions: Regions) -> np.ndarray:
     return np.column_stack([regions.total(regions.counted), typical, *spread, *spanning])
 
 
-def _summary(found: Sequence[Regions], trials: list[Trial], ambiguity: np.ndarray) -> tuple[Particles, Percolation]:
+def _summary(
+    found: Sequence[Regions], subject: Subject, ambiguity: np.ndarray, split: bool = False
+) -> tuple[Particles, Percolation]:
     """`found` has the regions of the most probable labels, and then those of each draw."""
     best, table = found[0], np.array([_statistics(regions) for regions in found])
-    measured = Measured(table[0], table[1:], int(best.pixels.sum()))
+    measured, trials = Measured(table[0], table[1:], int(best.pixels.sum())), _trials(subject, split)
     allowance = np.outer(ambiguity, _SENSITIVITY[: table.shape[2]])
     by_number, by_volume = _samples(best, 0), _samples(best, 1)
 
@@ -140,6 +142,7 @@ def _summary(found: Sequence[Regions], trials: list[Trial], ambiguity: np.ndarra
         return Distribution.of(spread, samples, min(best.spacing), small)
 
     count, mean, median = (part(sizes, np.s_[:, column]) for column in range(3))
+    count = replace(count, high=count.high + subject.unseen * measured.pixels / 2**subject.ndim)  # of the least size
     diameters = tuple(np.sort(values) for values, _ in by_number)
     spreads = distribution(_BY_NUMBER, by_number), distribution(_BY_VOLUME, by_volume)
     # What spans a rehearsal's small crop says nothing of the size of what spans the image.
@@ -177,7 +180,7 @@ def _join(blocks: Blocks, shape: tuple[int, ...]) -> Arrays:
 
 def _of_totals(totals: Totals) -> tuple[Particles, Percolation]:
     found = [restored_regions(under(f"regions{n}.", totals.sums), totals.spacing) for n in range(1 + _BLOCK_DRAWS)]
-    return _summary(found, _trials(totals, False), ratio(totals.sums["ambiguity"], totals.sums["fractions"][0], 0))
+    return _summary(found, totals, ratio(totals.sums["ambiguity"], totals.sums["fractions"][0], 0))
 
 
 def _sizes(found: Particles) -> Iterator[Quantity]:

@@ -46,7 +46,8 @@ def surfaces(ensemble: Ensemble) -> Surfaces:
     found = Estimate(
         value, found.low + np.minimum(value - found.value, 0), found.high + np.maximum(value - found.value, 0)
     )
-    sizes = bounded(widened(found, Z95 * doubt, Z95 * doubt))
+    films = 2 * ensemble.unseen * best.extent / np.mean(best.spacing) * (1 - np.eye(*doubt.shape))  # one pixel thick
+    sizes = bounded(widened(found, Z95 * doubt, Z95 * doubt + films))
     return Surfaces(
         interface=part(sizes, np.s_[:, : best.phases]),
         specific=each(lambda values: values[:, best.phases] / best.extent, sizes),
