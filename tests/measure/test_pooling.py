@@ -53,6 +53,13 @@ def test_totals_add_up_and_means_are_weighted_in_one_unit():
         pool.estimate("profile", 0)
 
 
+def test_pooled_limits_are_possible_values():
+    fields = [field(0, 1, shape=(40, 40)), field(1, 1, (1, 3), (40, 40))]
+    pool = mottle.pool(fields, measurements="particle_shapes,tortuosity,euler")
+    assert pool.estimate("aspect_ratio").low[1] == pool.estimate("tortuosity").low[0].min() == 1
+    assert pool.estimate("euler_characteristic_density").low[1] < 0
+
+
 def test_a_difference_is_shown_only_beyond_the_spread_between_fields():
     def specimen(first, scale, count=4):
         return [field(first + seed, scale=scale).with_measurements("surfaces") for seed in range(count)]

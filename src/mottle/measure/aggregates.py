@@ -77,7 +77,7 @@ def _pooled(fields: Sequence[Quantity], specimen: Specimen) -> Iterator[Quantity
         with np.errstate(invalid="ignore"):
             yield replace(first, estimate=Estimate(*parts.sum(1)))
         ndim = specimen.fields[0].ndim
-        title = f"{first.title} per {'area' if ndim == 2 else 'volume'}"
+        title = f"{first.title}, per {'area' if ndim == 2 else 'volume'}"
         first = replace(first, name=f"{first.name}_density", title=title, power=first.power - ndim, pooling="mean")
         parts = parts / extents
     elif first.weights is not None:
@@ -85,8 +85,7 @@ def _pooled(fields: Sequence[Quantity], specimen: Specimen) -> Iterator[Quantity
     mean = stacked(_mean(parts, weights))
     if first.samples:
         mean *= _quantile_over_mean(fields, weights)
-    lowest = -np.inf if (parts < 0).any() else 0
-    yield replace(first, estimate=like(estimates[0], mean.clip(lowest, 1 if first.share else np.inf)))
+    yield replace(first, estimate=like(estimates[0], mean.clip(first.least, 1 if first.share else np.inf)))
 
 
 def _mean(parts: np.ndarray, weights: np.ndarray) -> Estimate:

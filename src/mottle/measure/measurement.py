@@ -45,6 +45,8 @@ class Quantity:
         The axis of the image that a curve runs along.
     share : bool
         It lies between 0 and 1, and reads best as a percentage.
+    least : float
+        The lowest value that it can have, where a pooled interval ends.
     main : bool
         It is among the few numbers of an overview, such as images.csv.
     pooling : {"mean", "sum"} or None
@@ -60,6 +62,7 @@ class Quantity:
     columns: Literal["phase", "phases", "axis", "position"] | None = None
     axis: int | None = None
     share: bool = False
+    least: float = 0
     position_title: str | None = None
     position_power: int = 1
     main: bool = False

@@ -35,7 +35,8 @@ def characteristics(grid: Grid) -> np.ndarray:
 
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
-    yield Quantity("euler_characteristic", "Euler characteristic", EULER.of(subject), main=True, pooling="sum")
+    found = EULER.of(subject)
+    yield Quantity("euler_characteristic", "Euler characteristic", found, least=-np.inf, main=True, pooling="sum")
 
 
 EULER = Measurement("euler", euler, _quantities, costly=True, method=_METHOD)

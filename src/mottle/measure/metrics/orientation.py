@@ -49,7 +49,7 @@ def tensors(grid: Grid) -> np.ndarray:
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     for axis, letter in enumerate(subject.letters[-subject.ndim :]):
         row = part(ORIENTATION.of(subject), np.s_[:, axis])
-        yield Quantity(f"orientation_{axis}", f"Orientation tensor, row {letter}", row, 0, "axis")
+        yield Quantity(f"orientation_{axis}", f"Orientation tensor, row {letter}", row, 0, "axis", least=-np.inf)
 
 
 ORIENTATION = Measurement("orientation", orientation, _quantities, costly=True, method=_METHOD)

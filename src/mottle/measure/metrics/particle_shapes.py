@@ -40,7 +40,8 @@ def _whole(subject: Subject) -> np.ndarray:
 
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
-    yield Quantity("aspect_ratio", "Mean aspect ratio", PARTICLE_SHAPES.of(subject), main=True, weights=_whole(subject))
+    found = PARTICLE_SHAPES.of(subject)
+    yield Quantity("aspect_ratio", "Mean aspect ratio", found, least=1, main=True, weights=_whole(subject))
 
 
 PARTICLE_SHAPES = Measurement(

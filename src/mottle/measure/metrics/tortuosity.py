@@ -67,14 +67,10 @@ def _steps(subject: Subject) -> list[tuple[int, ...]]:
 
 def _quantities(subject: Subject) -> Iterator[Quantity]:
     found = [TORTUOSITY.of(subject, *step) for step in _steps(subject)]
-
-    def table(estimates: list[Estimate]) -> Estimate:
-        return Estimate(*np.transpose([stacked(estimate) for estimate in estimates]).reshape(3, -1, subject.ndim))
-
-    yield Quantity("tortuosity", "Tortuosity factor", table([one.tortuosity for one in found]), 0, "axis", main=True)
-    yield Quantity(
-        "effective_diffusivity", "Relative diffusivity", table([one.diffusivity for one in found]), 0, "axis"
-    )
+    table = np.array([[stacked(one.tortuosity), stacked(one.diffusivity)] for one in found])
+    factors, diffusivities = np.moveaxis(table, 0, -1).reshape(2, 3, -1, subject.ndim)
+    yield Quantity("tortuosity", "Tortuosity factor", Estimate(*factors), 0, "axis", least=1, main=True)
+    yield Quantity("effective_diffusivity", "Relative diffusivity", Estimate(*diffusivities), 0, "axis")
 
 
 TORTUOSITY = Measurement("tortuosity", transport, _quantities, costly=True, method=_METHOD, steps=_steps)
