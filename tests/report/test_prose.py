@@ -32,6 +32,13 @@ def test_a_plain_run_is_described_plainly():
         assert words not in text
 
 
+def test_only_what_was_measured_is_described():
+    three, two = (
+        handmade.result(labels).with_measurements("triple_boundary") for labels in (LABELS, LABELS.clip(2) - 1)
+    )
+    assert "Triple boundaries" in methods.paragraph([three]) and "Triple" not in methods.paragraph([two])
+
+
 def test_what_was_left_out_is_named_with_its_share():
     labels = LABELS * (np.arange(32) < 24)
     masked = handmade.result(labels, image={"spacing": (0.5, 0.25), "unit": "um"})

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mottle import __version__
-from mottle.measure.registry import MEASUREMENTS
+from mottle.measure.registry import MEASUREMENTS, quantities
 from mottle.report import notation
 from mottle.result.audit.audit import Audit, audited_names, leading_audits
 from mottle.result.segmentation import Segmentation
@@ -82,7 +82,7 @@ def _left_out(results: Sequence[Segmentation]) -> Iterator[str]:
         if not causes or any(result.image.metadata.get("mask_given") for result in results):
             causes.insert(0, "those outside a mask supplied by the user")
         share = notation.number(100 * outside / pixels, 2)
-        yield f"Of the pixels, {share}% were excluded from all measurements: {_listed(causes)}."
+        yield f"Of the data, {share}% were excluded from all measurements: {_listed(causes)}."
     yield from (sentence for code, sentence in _TREATMENTS.items() if code in codes)
 
 
@@ -144,13 +144,13 @@ def _audit(audit: Audit, results: Sequence[Segmentation]) -> Iterator[str]:
         "stratum, so they do not assume that the map is right."
     )
     if audit.undecided:
-        yield f"The {_count(audit.undecided, 'point')} that could not be classified counted against each limit in turn."
+        yield f"Points that could not be classified ({audit.undecided}) counted against each limit in turn."
     yield f"The map's overall accuracy was {notation.percentage(audit.accuracy)}."
 
 
 def _measurements(results: Sequence[Segmentation]) -> Iterator[str]:
     first = results[0]
-    chosen = [MEASUREMENTS[name] for name in first.measurements if MEASUREMENTS[name].suits(first.subject)]
+    chosen = [MEASUREMENTS[name] for name in first.measurements if quantities(first.subject, [name])]
     if len(chosen) < 2:
         return
     yield "Sizes, interfaces and connection were measured on the map of most probable phases."

@@ -106,7 +106,7 @@ def _readings(views: Views) -> list[dict[str, Any]]:
             if reading.labels is None
             else pictures.thumbnail(views, 2 * _THUMBNAIL, labels=reading.labels),
             "weight": notation.number(100 * reading.weight, 2),
-            "fractions": [notation.number(100 * share) for share in reading.fractions],
+            "fractions": [f"{round(100 * share, 2):.3g}" for share in reading.fractions],
         }
         for reading in (readings if len(readings) > 1 else ())
     ]
@@ -120,7 +120,7 @@ def _measurements(phases: Sequence[Phase], quantities: Sequence[Quantity], lette
 
 
 def _audit(audit: Audit, results: Sequence[Segmentation]) -> dict[str, Any]:
-    undecided = f', of which {audit.undecided} count as "cannot tell"' if audit.undecided else ""
+    undecided = f', {audit.undecided} of them as "cannot tell"' if audit.undecided else ""
     agreement = f"By them, the map is right on {notation.percentage(audit.accuracy)} of its pixels."
     return {
         "names": audited_names(audit, results),

@@ -25,8 +25,8 @@ function drawPlane(canvas) {
     pen.moveTo(middle + across * (x + 30), middle + down * (y + 30));
     pen.lineTo(middle + across * (x + 70), middle + down * (y + 70));
   }
-  for (const [colour, width] of [["#000", 4], ["#ffe600", 2]]) {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+  for (const [colour, width] of [["#000", 3], ["#ffe600", 1.5]]) {
+    Object.assign(pen, { strokeStyle: colour, lineWidth: (width * canvas.width) / canvas.clientWidth });
     pen.stroke();
   }
 }
