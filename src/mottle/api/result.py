@@ -63,8 +63,8 @@ class Result(Segmentation):
     draws : ndarray of uint8, (n, *shape)
         A few label images from the posterior.
     convergence : Convergence
-    model : mapping
-        The fitted model as plain JSON values; its "description" is a list of plain sentences.
+    model : Model
+        The fitted model, which `mottle.apply` takes.
     settings : mapping
         The options of the run, with its seed, as plain JSON values.
     warnings : tuple of Notice

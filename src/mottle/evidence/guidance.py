@@ -10,6 +10,7 @@ from mottle.core import validation
 from mottle.core.errors import InputError
 from mottle.core.image import Image
 from mottle.core.validation import MAX_PHASES
+from mottle.measure.grid import by_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,7 @@ def check_guidance(
         labels = tuple(range(1, phases + 1)) if phases and any(given is not None for given in priors) else None
         return Guidance(phases, labels, [None] * len(images), priors, means, names)
     labels = _painted_labels(numbers, phases)
-    rows = np.zeros(256, np.uint8)
-    rows[list(labels)] = range(1, len(labels) + 1)
-    painted = [None if given is None else rows[given] for given in strokes]
+    painted = [None if given is None else by_row(given, labels) for given in strokes]
     return Guidance(len(labels), labels, painted, priors, means, names)
 
 

@@ -58,7 +58,7 @@ def data_frame(results: Sequence[Segmentation]) -> "DataFrame":
     return pd.DataFrame(measurement_rows(results)).astype(types)
 
 
-def tidy(value: SupportsFloat) -> float | None:
+def significant(value: SupportsFloat) -> float | None:
     """A plain float of 8 significant digits, or None for NaN."""
     return None if math.isnan(value) else float(f"{float(value):.8g}")
 
@@ -86,11 +86,11 @@ def quantity_rows(image: str | None, phases: Sequence[Phase], listing: Iterable[
                 other_label=other.label if other else None,
                 other_phase=other.name if other else None,
                 axis=column if quantity.columns == "axis" else quantity.axis,
-                position=tidy(found.position[column]) if isinstance(found, Curve) else None,
+                position=significant(found.position[column]) if isinstance(found, Curve) else None,
                 position_unit=quantity.position_unit,
-                value=tidy(found.value[index]),
-                low=tidy(found.low[index]),
-                high=tidy(found.high[index]),
+                value=significant(found.value[index]),
+                low=significant(found.low[index]),
+                high=significant(found.high[index]),
                 unit=quantity.unit,
                 third_label=phases[column].label if quantity.columns == "phases" else None,
                 note=("infinite" if np.isinf(found.value[index]) else None) if resolved[index] else "not resolved",

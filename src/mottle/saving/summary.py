@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct, UnsetType
 from mottle.core.records import Convergence, Notice, Phase, Verdict
 from mottle.measure.measurement import Curve, Quantity
 from mottle.measure.registry import DEFAULT
-from mottle.report.table import tidy
+from mottle.report.table import significant
 from mottle.result.audit.audit import Audit, audited_names
 from mottle.result.segmentation import Segmentation
 
@@ -130,4 +130,4 @@ def _parts(quantity: Quantity) -> dict[str, Any]:
 def _plain(values: np.ndarray) -> Any:
     if values.ndim:
         return [_plain(row) for row in values]
-    return tidy(values) if np.isfinite(values) else None
+    return significant(values) if np.isfinite(values) else None

@@ -20,7 +20,7 @@ _BLOCK_SIDE = 128
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Fragments:
     """The parts of particles that lie in a `window`. `rows` has the particle that each of the `runs`' regions is of.
 
     `framed` is as for `shapes.outlines`.
@@ -40,17 +40,19 @@ class Piece:
         return self.runs.numbers()
 
 
-Pieces = Callable[[], Iterable[Piece]]
+ReadFragments = Callable[[], Iterable[Fragments]]
 
 
-def whole_piece(ensemble: Ensemble, split: bool) -> tuple[Regions, Piece]:
+def whole_piece(ensemble: Ensemble, split: bool) -> tuple[Regions, Fragments]:
     runs = split_at_necks(ensemble.best, hidden_gaps(ensemble)) if split else Runs.connected(ensemble.best.labels)
     regions = Regions.of(ensemble.best, runs)
     runs = runs.only(regions.counted)
-    return regions.only(regions.counted), Piece(ensemble.box, runs, np.arange(runs.count), np.pad(runs.numbers(), 1))
+    return regions.only(regions.counted), Fragments(
+        ensemble.box, runs, np.arange(runs.count), np.pad(runs.numbers(), 1)
+    )
 
 
-def stored_pieces(subject: Subject) -> tuple[Regions, Pieces]:
+def stored_pieces(subject: Subject) -> tuple[Regions, ReadFragments]:
     """The particles, joined across the blocks' faces, and a function that reads the blocks again."""
 
     def blocks() -> Iterator[tuple[Window, Arrays, np.ndarray, np.ndarray]]:
@@ -65,10 +67,10 @@ def stored_pieces(subject: Subject) -> tuple[Regions, Pieces]:
     regions = restored_regions(joined, subject.spacing)
     rows = np.where(regions.counted, np.cumsum(regions.counted) - 1, -1)[owners]
 
-    def pieces() -> Iterator[Piece]:
+    def pieces() -> Iterator[Fragments]:
         left = rows
         for core, arrays, numbers, framed in blocks():
             here, left = np.split(left, [len(arrays["row"])])
-            yield Piece(core, Runs.of(numbers).only(here >= 0), here[here >= 0], framed)
+            yield Fragments(core, Runs.of(numbers).only(here >= 0), here[here >= 0], framed)
 
     return regions.only(regions.counted), pieces

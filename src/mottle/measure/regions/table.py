@@ -10,7 +10,7 @@ from mottle.measure.crofton import offsets
 from mottle.measure.ensemble import Ensemble, rehearsed
 from mottle.measure.grid import ratio
 from mottle.measure.measurement import Arrays, in_memory
-from mottle.measure.regions.pieces import Piece, Pieces, stored_pieces, whole_piece
+from mottle.measure.regions.pieces import Fragments, ReadFragments, stored_pieces, whole_piece
 from mottle.measure.regions.regions import Regions
 from mottle.measure.regions.runs import Runs
 from mottle.measure.regions.shapes import boundaries, extents, moments, outlines
@@ -38,7 +38,7 @@ def particle_table(subject: Subject, split: bool = False) -> Arrays:
     return subject.found[key]
 
 
-def _table(subject: Subject, regions: Regions, pieces: Pieces) -> Arrays:
+def _table(subject: Subject, regions: Regions, pieces: ReadFragments) -> Arrays:
     spacing, ndim, flat, count = subject.spacing, subject.ndim, subject.ndim == 2, len(regions.size)
     positions, products = np.zeros((count, ndim)), np.zeros((count, ndim, ndim))
     projected, surest, parts = np.zeros((count, len(offsets(ndim)))), np.zeros(count), np.zeros(count, int)
@@ -83,7 +83,7 @@ def _table(subject: Subject, regions: Regions, pieces: Pieces) -> Arrays:
 
 
 def _feret_diameters(
-    pieces: Iterable[Piece], parts: np.ndarray, axes: np.ndarray, spacing: tuple[float, ...]
+    pieces: Iterable[Fragments], parts: np.ndarray, axes: np.ndarray, spacing: tuple[float, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest. A particle's extents are held only until the last of its `parts` has come."""
     least, most, left = np.zeros(len(parts)), np.zeros(len(parts)), parts.copy()
