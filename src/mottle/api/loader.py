@@ -46,7 +46,11 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
     -------
     Result, or a list of them if the folder holds a joint run and no `name` is given.
     """
-    folder = Path(folder)
+    results = load_all(Path(folder), name)
+    return results[0] if len(results) == 1 else results
+
+
+def load_all(folder: Path, name: str | None = None) -> list[Result]:
     folder = folder.parent if folder.name == SEAL else folder
     recover(folder)
     if not (folder / SEAL).is_file():
@@ -61,7 +65,7 @@ def load(folder: str | PathLike[str], name: str | None = None) -> Result | list[
                 record.settings = {"version": summary["mottle"], **record.settings}
         results = [_result(folder, record, model) for record in chosen]
     attach_audits(folder, results)
-    return results[0] if len(results) == 1 else results
+    return results
 
 
 def _result(folder: Path, record: ImageRecord, model: Mapping[str, Any]) -> Result:
@@ -144,11 +148,6 @@ def _rehearsals(arrays: Mapping[str, np.ndarray]) -> tuple[Rehearsal, ...]:
         spacing = tuple(parts.pop("spacing").tolist()) if "spacing" in parts else None
         found.append(Rehearsal(**parts, spacing=spacing))
     return tuple(found)
-
-
-def load_all(folder: Path) -> list[Result]:
-    loaded = load(folder)
-    return loaded if isinstance(loaded, list) else [loaded]
 
 
 def named(results: list[Result], pattern: str) -> list[Result]:

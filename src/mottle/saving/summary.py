@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
 from mottle.core.records import Convergence, Notice, Phase, Verdict
+from mottle.io.text import plain
 from mottle.measure.measurement import Curve, Quantity
 from mottle.measure.registry import DEFAULT
 from mottle.report.table import significant
@@ -121,13 +122,8 @@ def measurement_entries(quantities: Iterable[Quantity]) -> Entries:
 
 
 def _parts(quantity: Quantity) -> dict[str, Any]:
-    found = quantity.estimate
-    parts = {str(quantity.position_title): _plain(found.position)} if isinstance(found, Curve) else {}
-    parts |= {"value": _plain(found.value), "low": _plain(found.low), "high": _plain(found.high)}
-    return parts if found.resolved.all() else parts | {"resolved": found.resolved.tolist()}
-
-
-def _plain(values: np.ndarray) -> Any:
-    if values.ndim:
-        return [_plain(row) for row in values]
-    return significant(values) if np.isfinite(values) else None
+    found, rounded = quantity.estimate, np.vectorize(significant, [object])
+    parts = {str(quantity.position_title): found.position} if isinstance(found, Curve) else {}
+    parts |= {"value": found.value, "low": found.low, "high": found.high}
+    parts = {name: rounded(values) for name, values in parts.items()}
+    return plain(parts if found.resolved.all() else parts | {"resolved": found.resolved})

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from mottle.core.errors import InputError
 from mottle.core.records import Estimate
 from mottle.core.validation import Seed, numeric, seed_of, whole_number
+from mottle.measure.calibration import stacked
 from mottle.measure.grid import ratio
 from mottle.measure.material import Specimen
 from mottle.measure.measurement import Quantity
@@ -135,12 +136,8 @@ class Audit:
     def specimen(self) -> Specimen:
         """The fields with the audit's fractions. The size of features, and how the fields differ, come from the map."""
         mapped, found = self.unaudited, self.fractions
-        fields = []
-        for field in mapped.fields:
-            excess = field.fractions.value - mapped.fractions.value
-            shifted = Estimate(found.value + excess, found.low + excess, found.high + excess)
-            fields.append(replace(field, fractions=shifted))
-        return Specimen(fields)
+        shift = stacked(found) - mapped.fractions.value
+        return Specimen([replace(one, fractions=Estimate(*one.fractions.value + shift)) for one in mapped.fields])
 
     @property
     def accuracy(self) -> Estimate:

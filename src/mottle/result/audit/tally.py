@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from mottle.core.records import Estimate
+from mottle.measure.calibration import each, part
 from mottle.measure.grid import ratio
 from mottle.result.audit.strata import Stratum
 
@@ -35,14 +36,12 @@ class Tally:
     def accuracy(self) -> Estimate:
         """The share of all pixels that the map has right, ()."""
         right = (self.counts[:, 1:] * self._mapped).sum(1, keepdims=True)
-        found = self._share(self._weights[:, None], right, np.ones_like(right))
-        return Estimate(found.value[0], found.low[0], found.high[0])
+        return part(self._share(self._weights[:, None], right, np.ones_like(right)), 0)
 
     @property
     def precision(self) -> Estimate:
         """The share of each mapped phase that is that phase."""
-        found, mapped = self._agreed, self._weights @ self._mapped
-        return Estimate(*(ratio(part, mapped).clip(0, 1) for part in (found.value, found.low, found.high)))
+        return each(lambda agreed: ratio(agreed, self._weights @ self._mapped).clip(0, 1), self._agreed)
 
     @property
     def recall(self) -> Estimate:
@@ -105,9 +104,7 @@ class Tally:
         value = (weights * np.where(answers > unknown, ratio(hits, answers - unknown), by_map)).sum(0)
         low = weights.sum(0) - self._upper_limit(weights, answers - hits)
         high = self._upper_limit(weights, hits + unknown)
-        return Estimate(
-            *(part.round(12).clip(0, 1) for part in (value, np.minimum(low, value), np.maximum(high, value)))
-        )
+        return Estimate(*np.round([value, np.minimum(low, value), np.maximum(high, value)], 12).clip(0, 1))
 
     def _upper_limit(self, weights: np.ndarray, hits: np.ndarray) -> np.ndarray:
         """The 97.5% point of a weighted sum of beta variables, from the shifted gamma with its first three moments."""
