@@ -28,7 +28,7 @@ _CHECK = {
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A value with its 95% interval. The three arrays have one shape."""
+    """A `value` with its 95% interval, from `low` to `high`. The three arrays have one shape."""
 
     value: np.ndarray
     low: np.ndarray
@@ -42,7 +42,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something the user must know: a stable code for programs and a plain sentence for people."""
+    """Something the user must know: a stable `code` for programs and a plain `message` for people."""
 
     code: str
     message: str
@@ -81,7 +81,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Phase:
-    """One row of a result. The tuples have an entry a channel, in the image's units."""
+    """A row's `label` and `name`. `level`, `level_sd` and `noise_sd` have an entry a channel, in the image's units."""
 
     label: int
     name: str

@@ -136,7 +136,7 @@ class GMRF:
         return GMRF(weights_by_offset(lags, theta), self.variance * ratio, self.mean)
 
     def coarse_spectrum(self, shape: Sequence[int], levels: int = 1, averaging: bool = False) -> np.ndarray:
-        """The exact spectrum after `levels` halvings, at the frequencies of a coarse grid of this `shape`."""
+        """The exact spectrum on a coarse grid of this `shape`. `levels` and `averaging` are as for `coarsen`."""
         covariance = self._coarse_covariance(levels, averaging, smallest_side(self._lags))
         for axis, side in enumerate(self._shape(shape)):
             covariance = resolution.rewrapped(covariance, axis, side)

@@ -45,7 +45,7 @@ class Moments:
     def of(
         cls, image: Any, order: Order = 2, mask: Any = None, channel_axis: int | None = None, mean: Any = None
     ) -> "Moments":
-        """The moments of an array or `mottle.Image`, about `mean` or else about its own mean."""
+        """The moments of an image, about `mean` or else about its own mean. The arguments are those of `fit`."""
         image = as_image(image, mask, None, channel_axis)
         offsets = offsets_of(order, len(image.shape))
         lags, channels = as_array(offsets, len(image.shape)), image.channels
