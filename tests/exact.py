@@ -89,13 +89,15 @@ def band_uniforms(band, step, key):
 
 def visits(target, step, key):
     """(pixel, uniform) for each free site of a one-image target, in the order of a sweep."""
-    layout, run = target.layout, target.sites.run
+    layout, run, plane = target.layout, target.sites.run, target.sites.planes[0]
     pixels = layout.pack([np.arange(target.masks[0].size).reshape(layout.shapes[0])], np.int64, -1)
     inside, bands = layout.pack(target.masks, bool), list(enumerate(layout.bands))
     for band, (_, start, end) in bands[::2] + bands[1::2]:
         uniforms = band_uniforms(band, step, key)
-        for first, colour in product(range(start, end, run), range(layout.colours)):
-            for vector in colour * layout.slots + np.arange(first, min(first + run, end)).reshape(-1, 64):
+        slots = np.arange(start, end).reshape(-1, 64)
+        depth, across = np.divmod(slots[:, 0] - start, plane)
+        for strip, layer, colour in product(np.unique(across // run), np.unique(depth), range(layout.colours)):
+            for vector in colour * layout.slots + slots[(across // run == strip) & (depth == layer)]:
                 for address, uniform in zip(vector, uniforms, strict=False) if inside[vector].any() else ():
                     if target.sites.free[address]:
                         yield np.unravel_index(pixels[address], layout.shapes[0]), uniform

@@ -32,11 +32,16 @@ def chains_on(shapes, count, coupled=False, smoothness=((), (), ())):
 @pytest.mark.parametrize("coupled", [False, True])
 @pytest.mark.parametrize("count", [1, 2])
 def test_threads_do_not_change_a_bit(count, coupled):
+    def warm_up(chain):
+        chain.find_calm(0.95 * (chain.steps < 2))
+
     summaries = []
     for threads in 1, 2, 5:
         with Workers(threads) as workers:
-            plan = Plan(2, 8, counter=Conditionals if coupled else Visits)
-            summaries.append(run(chains_on([(900, 800), (31, 17)], count, coupled), plan, workers))
+            plan = Plan(2, 8, move=warm_up, counter=Conditionals if coupled else Visits)
+            chains = chains_on([(900, 800), (31, 17)], count, coupled)
+            summaries.append(run(chains, plan, workers))
+            assert 0 < chains[0].state.resting.mean() < 1
     for other in summaries[1:]:
         for found, expected in zip(
             other.trace + tuple(other.probabilities),

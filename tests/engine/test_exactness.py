@@ -83,6 +83,27 @@ def test_coupled_pixels_match_enumeration(shape, phases, reach, counter):
     assert error(matrix) < LIMIT < error(0.95 * matrix)
 
 
+@pytest.mark.parametrize("counter", [Visits, Conditionals])
+def test_resting_sites_match_enumeration_once_their_choice_is_fixed(counter):
+    rng = np.random.default_rng(0)
+    mask, shells, stencil = np.ones((3, 3), bool), neighbour_shells(2, 2), random_stencil(2, rng)
+    weights, linear = [0.6, 0.2], apply(stencil, rng.uniform(0, 1, mask.shape))
+    states = exact.all_labellings(mask, 2)
+    evidence = [np.sum(state * (linear - apply(stencil, state) / 2)) for state in states]
+    expected = exact.marginals(states, evidence + exact.log_prior(states, shells, weights), 2)
+
+    target = Target([mask], shells, support=stencil != 0)
+    chain = Chain(target, [np.zeros(mask.shape, np.uint8)], parameters_of(1, weights, [[0], [1]]), rng)
+    exact.couple(chain, stencil, [linear[None]])
+    chain.find_calm(0.2)
+    still_choosing = exact.batches_of_probabilities(chain, counter=counter)
+    while not 3 <= np.count_nonzero(chain.state.resting) <= 6:
+        chain.advance(1)
+    chain.find_calm(0)
+    fixed = exact.batches_of_probabilities(chain, counter=counter)
+    assert exact.worst_z_score(fixed, expected) < LIMIT < exact.worst_z_score(still_choosing, expected)
+
+
 def test_levels_and_noise_match_numerical_integration():
     rng = np.random.default_rng(3)
     mask, shells, data = np.ones((2, 3), bool), neighbour_shells(2, 1), rng.normal([0, 0, 2], 0.5, (2, 3))
@@ -105,8 +126,11 @@ def test_levels_and_noise_match_numerical_integration():
     assert exact.worst_z_score(found, posterior_means(4)) < LIMIT < exact.worst_z_score(found, posterior_means(4.5))
 
 
-@pytest.mark.parametrize(("shape", "phases", "reach"), [((37, 29), 3, 1), ((21, 40), 32, 10), ((7, 9, 8), 4, 6)])
-def test_a_sweep_equals_its_plain_twin(shape, phases, reach):
+@pytest.mark.parametrize(
+    ("shape", "phases", "reach"), [((37, 29), 3, 1), ((21, 40), 32, 10), ((7, 9, 8), 4, 6), ((17,) * 3, 2, 1)]
+)
+def test_a_sweep_equals_its_plain_twin(shape, phases, reach, monkeypatch):
+    monkeypatch.setattr("mottle.engine.layout._RUN_SITES", 256)  # so that a small plane has several strips
     rng = np.random.default_rng(phases)
     mask, shells = rng.random(shape) < 0.9, neighbour_shells(len(shape), reach)
     data, levels = rng.normal(size=shape), rng.normal(size=phases)

@@ -13,6 +13,7 @@ from mottle.kernels.iterate import iterate
 from mottle.kernels.records import OUTSIDE, Parameters, Priors, State, Trace
 from mottle.kernels.simd import LANES
 from mottle.kernels.sweep import Workspace
+from mottle.kernels.tally import PIECE
 
 # A compiled call cannot be interrupted, so it gets about a tenth of a second of work, counted in site-phases.
 WORK_PER_CALL = 2**25
@@ -53,6 +54,7 @@ class Chain:
             chances=aligned((0, target.layout.size), np.uint16),
             counts=aligned((0, target.layout.size), np.uint8),
             moments=np.zeros((len(target.layout.bands), phases, 1 + 2 * channels)),
+            resting=np.zeros(target.layout.size // LANES, bool),
             key=rng.integers(2**64, dtype=np.uint64),
         )
         self.labels = labels
@@ -62,8 +64,8 @@ class Chain:
         """A chain in the same state, which goes its own way from here."""
         twin, state = copy(self), self.state
         twin.rng, twin.parameters = rng, deepcopy(self.parameters)
-        labels, ballots, chances, counts, moments = map(aligned_copy, state[:-1])
-        twin.state = State(labels, ballots, chances, counts, moments, rng.integers(2**64, dtype=np.uint64))
+        copies = {name: aligned_copy(part) for name, part in state._asdict().items() if isinstance(part, np.ndarray)}
+        twin.state = state._replace(key=rng.integers(2**64, dtype=np.uint64), **copies)
         if self.evidence.data is not self.target.evidence.data:
             twin.evidence = self.evidence._replace(data=aligned_copy(self.evidence.data))
         return twin
@@ -111,6 +113,13 @@ class Chain:
             for line, values in zip(self.evidence.data, levels + variance * gradient, strict=True):
                 layout.window(line, image)[window] = values
 
+    def find_calm(self, odds: float) -> None:
+        """Let the coming sweeps choose the sites that rest: those with under these `odds` to leave their best phase.
+
+        That is for the warm-up. With 0 the choice stays as it is, whatever the labels do, and the chain is exact.
+        """
+        self.state = self.state._replace(calm=float(odds))
+
     def advance(self, iterations: int, workers: Workers | None = None) -> Trace:
         """Sweep the labels and draw the parameters, `iterations` times. Threads do not change the outcome."""
         trace = self._trace(iterations)
@@ -149,6 +158,7 @@ class Chain:
             before=lanes[1].view(np.uint8),
             values=lanes[2 : 2 + channels],
             scores=lanes[2 + channels : -phases],
+            members=aligned((PIECE,), np.int8),
             votes=lanes[-phases:].view(np.int16),
         )
         return work, np.empty(self.state.moments.shape[1:])

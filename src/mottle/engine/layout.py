@@ -85,14 +85,16 @@ class Layout:
         """The geometry as the kernels take it. `free` marks the pixels that may change."""
         colour = np.arange(self.colours)[:, None]
         slot, other = np.divmod(colour + (self._strides @ self._offsets.T)[:, None, :], self.colours)
+        run = self._slots_for(_RUN_SITES)
         return Sites(
             free=self.pack(free, np.uint8),
             shifts=np.ascontiguousarray((other - colour) * self.slots + slot, np.int64),
             shell_ends=np.cumsum([2 * len(shell) for shell in self.shells], dtype=np.int64),
             bands=self.bands,
+            planes=np.array([max(self._slots_for(plane), run) for plane in self._strides.max(1)], np.int64),
             slots=self.slots,
             reach=int(slot.max()),
-            run=self._slots_for(_RUN_SITES),
+            run=run,
         )
 
     def stencil_rows(self, stencil: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

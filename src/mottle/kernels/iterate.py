@@ -33,7 +33,7 @@ def iterate(
         _prepare(sites, parameters, work)
         for band in bands:
             sweep_band(sites, evidence, state, work, band, step)
-            tally_band(sites, evidence, state, work.levels, band, moments)
+            tally_band(sites, evidence, state, work, band, moments)
         if trace.beta.size:
             row = step - steps[0]
             _add_bands(sites, state, sums, trace, row)

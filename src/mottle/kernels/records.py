@@ -10,6 +10,7 @@ import numpy as np
 
 OUTSIDE = 255
 STENCIL_ROW = 8
+REST = 4  # a resting vector is redrawn in one sweep of so many
 WHOLE = 256  # a chance of 1, in `State.chances`
 FIXED, POOLED, BY_PHASE = range(3)
 
@@ -21,6 +22,7 @@ class Sites(NamedTuple):
     shifts: np.ndarray  # int64 (image, colour, neighbour): each offset is followed by its opposite
     shell_ends: np.ndarray  # int64 (shell,): where each shell's neighbours end
     bands: np.ndarray  # int64 (band, 3): image, first slot, end slot
+    planes: np.ndarray  # int64 (image,): slots from one plane to the next, rounded up to vectors; at least a run
     slots: int  # sites of one colour
     reach: int  # slots to the farthest neighbour
     run: int  # slots that get all their colours before the sweep moves on
@@ -67,7 +69,10 @@ class State(NamedTuple):
     chances: np.ndarray
     counts: np.ndarray  # uint8 (K, N), or no rows: visits to each phase
     moments: np.ndarray  # float64 (band, K, 1 + 2 C): sites, then sum and squared sum of residuals by channel
+    resting: np.ndarray  # bool (N / LANES,): vectors of sites that most sweeps pass over
     key: np.uint64
+    # If above 0, a vector that is redrawn rests if the odds against each site's likeliest phase are under this.
+    calm: float = 0.0
 
 
 class Trace(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mottle.kernels.jit import helper
-from mottle.kernels.records import OUTSIDE, STENCIL_ROW, WHOLE, Likelihood, Sites, State
+from mottle.kernels.records import OUTSIDE, REST, STENCIL_ROW, WHOLE, Likelihood, Sites, State
 from mottle.kernels.simd import (
     FRACTION,
     HALF,
@@ -14,6 +14,7 @@ from mottle.kernels.simd import (
     bits,
     convert,
     gatherer,
+    join,
     load,
     load_half,
     loader,
@@ -44,6 +45,7 @@ class Workspace(NamedTuple):
     before: np.ndarray  # uint8, at least (LANES,)
     values: np.ndarray  # (C, LANES)
     scores: np.ndarray  # (K, LANES)
+    members: np.ndarray  # int8 (tally.PIECE,)
     votes: np.ndarray  # int16, at least (K, LANES): over those for the first phase, whose row stays 0
 
 
@@ -79,8 +81,8 @@ def _count_votes(sites: Sites, ballots: np.ndarray, work: Workspace, place: Any)
 
 
 @helper
-def _weigh_phases(evidence: Likelihood, work: Workspace, image: int, at: int, half: int) -> Any:
-    """Fill `work.scores` with the running sum of the phases' weights, and return their total."""
+def _score_phases(evidence: Likelihood, work: Workspace, image: int, at: int, half: int) -> Any:
+    """Fill half of `work.scores`, and return the best."""
     best, scores = repeat_half(np.float32(-np.inf)), work.scores
     for phase in range(scores.shape[0]):
         votes = convert(load_half(work.votes, phase * LANES + half), np.float32)
@@ -91,21 +93,28 @@ def _weigh_phases(evidence: Likelihood, work: Workspace, image: int, at: int, ha
             score -= residual * residual
         if evidence.field.shape[0]:
             score += load_half(evidence.field, phase * evidence.field.shape[1] + at + half) * PER_NAT
-        store(scores, phase * HALF, score)
+        store(scores, phase * LANES + half, score)
         best = maximum(score, best)
+    return best
+
+
+@helper
+def _sum_weights(scores: np.ndarray, best: Any, half: int) -> Any:
+    """Replace the scores by the running sum of their weights over the best one's, and return the total."""
     running = repeat_half(np.float32(0))
     for phase in range(scores.shape[0]):
-        running += weight_of(load_half(scores, phase * HALF) - best)
-        store(scores, phase * HALF, running)
+        running += weight_of(load_half(scores, phase * LANES + half) - best)
+        store(scores, phase * LANES + half, running)
     return running
 
 
 @helper
-def _draw_phases(sites: Sites, state: State, work: Workspace, total: Any, at: int) -> None:
+def _draw_phases(sites: Sites, state: State, work: Workspace, total: Any, at: int, half: int) -> None:
     words = next_words(work.stream)
-    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), repeat_half(np.uint32(0))
+    # Counted in floats, lest the compiler narrow each comparison to bytes.
+    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), repeat_half(np.float32(0))
     for phase in range(work.scores.shape[0] - 1):
-        drawn = where(target > load_half(work.scores, phase * HALF), drawn + 1, drawn)
+        drawn = where(target > load_half(work.scores, phase * LANES + half), drawn + 1, drawn)
     free, before = load_half(sites.free, at) != 0, load_half(state.labels, at)
     after = where(free, convert(drawn, np.uint8), before)
     store(state.labels, at, after)
@@ -114,7 +123,7 @@ def _draw_phases(sites: Sites, state: State, work: Workspace, total: Any, at: in
         store(state.ballots, row * state.labels.size + at, where(after == row + 1, against + 1, against))
     for phase in range(state.chances.shape[0]):
         # Fourteen more bits are rounded off at random, which leaves no bias in a small chance.
-        fine = convert(load_half(work.scores, phase * HALF) / total * (WHOLE * 2.0**14), np.uint32)
+        fine = convert(load_half(work.scores, phase * LANES + half) / total * (WHOLE * 2.0**14), np.uint32)
         chance, place = convert((fine + (words >> 18)) >> 14, np.uint16), phase * state.labels.size + at
         store(state.chances, place, load_half(state.chances, place) + chance)
 
@@ -140,34 +149,57 @@ def _prefetch_next_run(sites: Sites, evidence: Likelihood, state: State, at: int
         for half in range(0, LANES, HALF):
             prefetch(state.chances, row * size + at + half)
     for row in range(evidence.field.shape[0]):
-        for quarter in range(0, LANES, LANES // 4):
-            prefetch(evidence.field, row * size + at + quarter)
+        _prefetch_floats(evidence.field, row * size + at)
+
+
+@helper
+def _prefetch_floats(array: np.ndarray, at: int) -> None:
+    for quarter in range(0, LANES, LANES // 4):
+        prefetch(array, at + quarter)
+
+
+@helper
+def _fetch_values(sites: Sites, evidence: Likelihood, work: Workspace, place: Any, flat: int) -> None:
+    (image, colour, at), colours, data = place, sites.shifts.shape[1], evidence.data
+    shifts = evidence.stencil_shifts[image]
+    for channel in range(work.values.shape[0]):
+        first = channel * data.shape[1]
+        if shifts.size:
+            # Each colour asks for its share of a later run, in the farthest planes that a change is spread to.
+            ahead = first + flat + 2 * sites.run * colours + colour * (LANES - 1)
+            _prefetch_floats(data, ahead + shifts[0])
+            _prefetch_floats(data, ahead + shifts[shifts.size - 1])
+            for half in range(0, LANES, HALF):
+                store(work.values, channel * LANES + half, _gather_half(data, first + flat + half * colours, colours))
+        else:
+            _prefetch_floats(data, first + at + sites.run)
+            store(work.values, channel * LANES, load(data, first + at))
 
 
 @helper
 def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, place: Any) -> None:
     image, colour, at = place
-    labels, colours, coupled = state.labels, sites.shifts.shape[1], evidence.stencil.shape[0] > 0
+    labels, colours = state.labels, sites.shifts.shape[1]
     before = load(labels, at)
     if not bits(before != OUTSIDE):
         return
     flat = (at - colour * sites.slots) * colours + colour
     if colours > 2:
         _prefetch_next_run(sites, evidence, state, at + sites.run)
-    for channel in range(work.values.shape[0]):
-        if coupled:
-            for half in range(0, LANES, HALF):
-                values = _gather_half(evidence.data, channel * labels.size + flat + half * colours, colours)
-                store(work.values, channel * LANES + half, values)
-        else:
-            store(work.values, channel * LANES, load(evidence.data, channel * labels.size + at))
-
+    _fetch_values(sites, evidence, work, place, flat)
     _count_votes(sites, state.ballots, work, place)
     store(work.before, 0, before)
-    for half in range(0, LANES, HALF):
-        _draw_phases(sites, state, work, _weigh_phases(evidence, work, image, at, half), at + half)
 
-    if coupled:
+    # Each stage waits on the last, so the two halves take turns to keep the processor busy.
+    best = _score_phases(evidence, work, image, at, 0), _score_phases(evidence, work, image, at, HALF)
+    totals = _sum_weights(work.scores, best[0], 0), _sum_weights(work.scores, best[1], HALF)
+    if state.calm:
+        doubtful = bits(join(totals[0], totals[1]) > 1 + state.calm) & bits(load(sites.free, at) != 0)
+        state.resting[at // LANES] = not doubtful
+    _draw_phases(sites, state, work, totals[0], at, 0)
+    _draw_phases(sites, state, work, totals[1], at + HALF, HALF)
+
+    if evidence.stencil.shape[0]:
         changed = bits(load(labels, at) != load(work.before, 0))
         while changed:
             lane = np.uint64(lowest_bit(changed))
@@ -179,11 +211,30 @@ def _update(sites: Sites, evidence: Likelihood, state: State, work: Workspace, p
 
 
 @helper
+def _rest(state: State, at: int) -> None:
+    """A label that is left alone is a draw from the posterior too, so it can stand in for its chances."""
+    labels, whole = convert(load(state.labels, at), np.uint16), repeat(np.uint16(WHOLE))
+    for phase in range(state.chances.shape[0]):
+        place = phase * state.labels.size + at
+        sums = load(state.chances, place)
+        store(state.chances, place, where(labels > phase, sums, sums + whole))
+
+
+@helper
 def sweep_band(sites: Sites, evidence: Likelihood, state: State, work: Workspace, band: int, step: int) -> None:
-    """Redraw each free label of a band once."""
+    """Redraw each free label of a band once, unless it is resting.
+
+    A strip is taken through all the band's planes before the next, so that its neighbours stay in the cache.
+    """
     image, start, end = sites.bands[band, 0], sites.bands[band, 1], sites.bands[band, 2]
+    plane, wake = sites.planes[image], (step + 1) % REST == 0
     seed_stream(work.stream, band, step, state.key)
-    for run in range(start, end, sites.run):
-        for colour in range(sites.shifts.shape[1]):
-            for slot in range(run, min(run + sites.run, end), LANES):
-                _update(sites, evidence, state, work, (image, colour, colour * sites.slots + slot))
+    for strip in range(0, plane, sites.run):
+        for run in range(start + strip, end, plane):
+            stop = min(run + min(sites.run, plane - strip), end)
+            for colour in range(sites.shifts.shape[1]):
+                for at in range(colour * sites.slots + run, colour * sites.slots + stop, LANES):
+                    if wake or not state.resting[at // LANES]:
+                        _update(sites, evidence, state, work, (image, colour, at))
+                    else:
+                        _rest(state, at)

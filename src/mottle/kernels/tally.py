@@ -12,30 +12,34 @@ from mottle.kernels.simd import (
     count_bits,
     load,
     load_half,
+    repeat,
     repeat_half,
     store,
     total,
+    view,
     where,
 )
+from mottle.kernels.sweep import Workspace
 
-_PIECE = 64 * LANES  # short enough to stay in the cache, and for float32 sums to keep their digits
+PIECE = 64 * LANES  # short enough to stay in the cache, and for float32 sums to keep their digits
 
 
 @helper
-def tally_band(sites: Sites, evidence: Likelihood, state: State, levels: np.ndarray, band: int, moments: bool) -> None:
+def tally_band(sites: Sites, evidence: Likelihood, state: State, work: Workspace, band: int, moments: bool) -> None:
     """Add a band's labels to the counts and find its phase sizes; with `moments`, its residual sums too."""
-    labels, found = state.labels, state.moments
+    labels, found, levels, members = state.labels, state.moments, work.levels, work.members
     for phase in range(found.shape[1]):
         for column in range(found.shape[2]):
             found[band, phase, column] = 0
     for colour in range(sites.shifts.shape[1]):
         end = colour * sites.slots + sites.bands[band, 2]
-        for start in range(colour * sites.slots + sites.bands[band, 1], end, _PIECE):
-            piece = range(start, min(start + _PIECE, end), LANES)
+        for start in range(colour * sites.slots + sites.bands[band, 1], end, PIECE):
+            piece = range(start, min(start + PIECE, end), LANES)
             for phase in range(found.shape[1]):
                 size = 0
                 for at in piece:
                     member = load(labels, at) == phase
+                    store(members, at - start, where(member, repeat(np.int8(-1)), 0))
                     if state.counts.size:
                         count = load(state.counts, phase * labels.size + at)
                         store(state.counts, phase * labels.size + at, where(member, count + 1, count))
@@ -45,8 +49,8 @@ def tally_band(sites: Sites, evidence: Likelihood, state: State, levels: np.ndar
                     sums = squares = repeat_half(np.float32(0))
                     for at in range(piece.start, piece.stop, HALF):
                         residual = load_half(evidence.data, channel * labels.size + at) - levels[phase, channel]
-                        # Compared as floats, lest the compiler compare bytes and then shuffle the answers.
-                        residual = where(convert(load_half(labels, at), np.float32) == phase, residual, 0.0)
+                        kept = convert(load_half(members, at - start), np.int32)
+                        residual = view(view(residual, np.int32) & kept, np.float32)
                         sums, squares = sums + residual, squares + residual * residual
                     found[band, phase, 1 + 2 * channel] += total(sums)
                     found[band, phase, 2 + 2 * channel] += total(squares)

@@ -18,6 +18,7 @@ from mottle.kernels.records import Trace
 from mottle.uncertainty.monte_carlo import error_share
 
 _SWEEPS_A_REFRESH = 48
+_CALM = 0.02  # odds under which sites rest; up to this, the error on generated volumes stayed as it was
 _SITES_OF_ALL_CHAINS = {2: 2**19, 3: 2**20}
 # An interval's half-width is never under about this share of the pixels on which two chains disagree.
 _LEAST_HALF_WIDTH = 0.1
@@ -76,6 +77,7 @@ def sample_labels(
 
     def move(chain: Chain) -> None:
         posterior.cool(chain, chain.steps // schedule.sweeps_a_step)
+        chain.find_calm(_CALM if chain.steps < warmup else 0)
         if chain.steps >= warmup and (chain.steps - warmup) % _SWEEPS_A_REFRESH == 0:
             posterior.refresh(chain)
 
