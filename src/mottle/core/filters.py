@@ -1,6 +1,5 @@
 """A separable Gaussian point spread, given by its variance in squared pixels along each axis."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 
@@ -29,7 +28,7 @@ def point_spread(variance: float) -> np.ndarray:
 def blurred(
     array: np.ndarray, variances: Variances, mask: np.ndarray | None = None, *, mirrored: bool = True
 ) -> np.ndarray:
-    """Blur the last axes of an array. With a mask, only the pixels inside it are averaged.
+    """Blur the last axes, up to three, of an array. With a mask, only the pixels inside it are averaged.
 
     Beyond the edges lies the array's mirror image, or else zero.
     """
@@ -38,21 +37,20 @@ def blurred(
     if mask is not None and not mask.all():
         return blurred(array * mask, variances) / np.maximum(blurred(mask, variances), 1e-6)
     array = np.ascontiguousarray(array, np.result_type(array, np.float32))
-    results: list[np.ndarray] = []
-    for axis, variance in enumerate(variances, array.ndim - len(variances)):
-        if variance > 0 and (side := array.shape[axis]) > 1 and array.size:
-            taps = point_spread(float(variance)).astype(array.dtype)
-            # Fresh memory costs as much as a pass, so two arrays take turns.
-            results.append(results[-2] if len(results) > 1 else np.empty_like(array))
-            sources, inner = _extended(side, len(taps) // 2, mirrored), math.prod(array.shape[axis + 1 :])
-            convolve(array.ravel(), taps, sources, inner, results[-1].ravel())
-            array = results[-1]
-    return array
+    result, sides = np.empty_like(array), (1, 1, *array.shape[-len(variances) :])[-3:]
+    axes = zip(sides, (0, 0, *variances)[-3:], strict=True)
+    taps, sources = zip(*(_axis(side, float(v), mirrored, array.dtype) for side, v in axes), strict=True)
+    if array.size:
+        convolve(array.ravel(), taps, sources, result.ravel())
+    return result
 
 
 @lru_cache(256)
-def _extended(side: int, reach: int, mirrored: bool) -> np.ndarray:
-    return np.pad(np.arange(side), reach, "symmetric") if mirrored else np.pad(np.arange(1, side + 1), reach) - 1
+def _axis(side: int, variance: float, mirrored: bool, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """The taps, and the index that each place within their reach is read from."""
+    taps = point_spread(variance).astype(dtype) if variance > 0 and side > 1 else np.ones(1, dtype)
+    reach = len(taps) // 2
+    return taps, np.pad(np.arange(side), reach, "symmetric") if mirrored else np.pad(np.arange(1, side + 1), reach) - 1
 
 
 class LocalMean:

@@ -1,4 +1,4 @@
-"""Convolution along one axis, with the sums kept in registers."""
+"""Separable convolution, with the sums kept in registers."""
 
 import numpy as np
 
@@ -25,29 +25,36 @@ def _combine(values: np.ndarray, starts: np.ndarray, weights: np.ndarray, result
         store(result, first + x, totals)
 
 
-@kernel
-def convolve(values: np.ndarray, taps: np.ndarray, sources: np.ndarray, inner: int, result: np.ndarray) -> None:
-    """Fill `result` with the convolution along the axis whose entries lie `inner` apart. Both arrays are flat.
+@helper
+def _across(values: np.ndarray, axis: tuple, place: tuple, scratch: tuple, result: np.ndarray, length: int) -> None:
+    """One plane or line of the convolution along an outer axis. `place` is where that axis starts, and which one."""
+    (taps, sources), (first, x), (starts, weights), used = axis, place, scratch, 0
+    for tap in range(len(taps)):
+        starts[used], weights[used] = first + sources[x + tap] * length, taps[tap]
+        used += sources[x + tap] >= 0
+    _combine(values, starts, weights[:used], result, (0, length))
 
-    `sources` extends that axis by the reach of the taps: each entry is an index into it, or -1 for a zero.
+
+@kernel
+def convolve(values: np.ndarray, taps: tuple, sources: tuple, result: np.ndarray) -> None:
+    """Fill `result` with the convolution along the last three axes, a plane at a time. Both arrays are flat.
+
+    `sources` extend each axis by the reach of its taps: an entry is an index into it, or -1 for a zero.
     """
-    reach = len(taps) // 2
-    side = len(sources) - 2 * reach
-    line, weights, starts = np.empty(len(sources), values.dtype), np.empty_like(taps), np.empty(len(taps), np.int64)
-    for first in range(0, len(values), side * inner):
-        if inner == 1:
-            for x in range(side):
-                line[np.uint64(reach + x)] = values[np.uint64(first + x)]
-            for x in range(reach):
-                for at in (x, len(sources) - 1 - x):
-                    line[at] = values[first + sources[at]] if sources[at] >= 0 else 0
-            for tap in range(len(taps)):
-                starts[tap] = tap
-            _combine(line, starts, taps, result, (first, side))
-            continue
-        for x in range(side):
-            used = 0
-            for tap in range(len(taps)):
-                starts[used], weights[used] = first + sources[x + tap] * inner, taps[tap]
-                used += sources[x + tap] >= 0
-            _combine(values, starts, weights[:used], result, (first + x * inner, inner))
+    depth, height, width = [len(sources[axis]) - len(taps[axis]) + 1 for axis in range(3)]
+    most, reach, area = max(len(taps[0]), len(taps[1])), len(taps[2]) // 2, height * width
+    scratch, steps = (np.empty(most, np.int64), np.empty(most, values.dtype)), np.arange(len(taps[2]))
+    plane = np.empty(area if depth > 1 else 0, values.dtype)
+    line = np.zeros(1 + len(sources[2]), values.dtype)
+    inner = line[reach:]
+    for first in range(0, len(values), depth * area):
+        for z in range(depth):
+            if depth > 1:
+                _across(values, (taps[0], sources[0]), (first, z), scratch, plane, area)
+            rows = plane if depth > 1 else values[first:]
+            for y in range(height):
+                _across(rows, (taps[1], sources[1]), (0, y), scratch, inner, width)
+                for x in range(reach):
+                    for at in (x, len(sources[2]) - 1 - x):
+                        line[at] = inner[sources[2][at]]  # the last entry stays 0
+                _combine(line, steps, taps[2], result, (first + z * area + y * width, width))
