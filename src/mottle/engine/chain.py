@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy, deepcopy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,9 @@ class Chain:
         """A chain in the same state, which goes its own way from here."""
         twin, state = copy(self), self.state
         twin.rng, twin.parameters = rng, deepcopy(self.parameters)
-        copies = {name: aligned_copy(part) for name, part in state._asdict().items() if isinstance(part, np.ndarray)}
+        copies: Any = {
+            name: aligned_copy(part) for name, part in state._asdict().items() if isinstance(part, np.ndarray)
+        }
         twin.state = state._replace(key=rng.integers(2**64, dtype=np.uint64), **copies)
         if self.evidence.data is not self.target.evidence.data:
             twin.evidence = self.evidence._replace(data=aligned_copy(self.evidence.data))
