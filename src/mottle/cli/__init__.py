@@ -1,5 +1,6 @@
 """The `mottle` command."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -32,6 +33,8 @@ def build() -> typer.Typer:
 
 def main(application: typer.Typer) -> None:
     """Run the command and exit."""
+    # A full collection walks all of Numba's and SciPy's objects, which took a seventh of a short run.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")  # a file's name may not fit the terminal's encoding
     # On Windows, Typer expands each argument that matches files. Joined to its option, a pattern matches none.

@@ -25,6 +25,7 @@ from mottle.uncertainty import monte_carlo, verdict
 # The keywords of a `Result`, which belongs to a layer above this one.
 Fields = dict[str, Any]
 _OBSERVED = 0.2  # of the run
+_LEAST_SHARED = 2**16  # pixels; on fewer, threads would only queue for the interpreter
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,8 @@ class Run:
             calibrated = CalibratedModel.of(model, prepared.survey, self.options, self.seed)
             return calibrated, *calibrated.observe(prepared.in_context, np.random.default_rng(self.seed))
 
-        observed, rng = self.workers.map(observe, images), np.random.default_rng([self.seed, 1])
+        workers = self.workers if max(one.tile.mask.size for one in images) >= _LEAST_SHARED else Workers()
+        observed, rng = workers.map(observe, images), np.random.default_rng([self.seed, 1])
         outcomes: list[Outcome] = []
         for _, members in groupby(observed, lambda entry: id(entry[1].prior)):
             group = list(members)

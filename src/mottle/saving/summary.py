@@ -122,8 +122,12 @@ def measurement_entries(quantities: Iterable[Quantity]) -> Entries:
 
 
 def _parts(quantity: Quantity) -> dict[str, Any]:
-    found, rounded = quantity.estimate, np.vectorize(significant, [object])
+    found = quantity.estimate
     parts = {str(quantity.position_title): found.position} if isinstance(found, Curve) else {}
     parts |= {"value": found.value, "low": found.low, "high": found.high}
-    parts = {name: rounded(values) for name, values in parts.items()}
-    return plain(parts if found.resolved.all() else parts | {"resolved": found.resolved})
+    rounded = {name: _rounded(values.tolist()) for name, values in parts.items()}
+    return plain(rounded if found.resolved.all() else rounded | {"resolved": found.resolved})
+
+
+def _rounded(values: Any) -> Any:
+    return [_rounded(value) for value in values] if isinstance(values, list) else significant(values)
