@@ -32,7 +32,7 @@ def test_blocks_are_as_accurate_as_the_whole_run(both):
     whole, cut, truth = both
     assert (whole.whole, cut.whole, cut.settings["block_side"]) == (True, False, 32)
     assert np.mean(np.asarray(cut.labels) != truth) < 1.05 * np.mean(whole.labels != truth)
-    np.testing.assert_allclose(cut.probabilities.sum(0), 1, atol=1e-5)
+    np.testing.assert_allclose(cut.probabilities.sum(0), 1, atol=3e-5)
 
 
 def test_there_is_no_seam_though_there_is_without_margins(both, tmp_path, monkeypatch):
@@ -174,8 +174,8 @@ def test_a_volume_without_noise_gets_exact_labels(tmp_path):
 @given(st.tuples(*[st.integers(1, 150)] * 3))
 def test_cores_cover_the_volume_once(shape):
     found = np.zeros(shape, int)
-    for window in blocks.cores(shape, 64):
-        assert all(span.start % 64 == 0 for span in window)
+    for window in blocks.cores(shape, (64, 32, 64)):
+        assert not np.any([span.start for span in window] % np.array([64, 32, 64]))
         found[window] += 1
     assert np.all(found == 1)
 

@@ -45,7 +45,8 @@ def test_the_estimate_decides_and_threads_keep_within_the_budget(monkeypatch):
         return budget.choose([mottle.Image(unreadable(side, side, side))], 40, memory, False, None)
 
     assert choice(500, None) is None and choice(300, "2GB") is None
-    assert choice(600, None).side == choice(500, "2GB").side == 128
+    assert choice(600, None).shape == choice(500, "2GB").shape == (128, 128, 256)
+    assert choice(500, "800MB").shape == (128,) * 3
     assert choice(500, "500MB").side == 64
     assert choice(500, "2GB").at_once(140**3, 64) == 7
 

@@ -21,11 +21,12 @@ from mottle.pipeline.run import CalibratedModel
 from mottle.pipeline.sampler import sample_labels
 
 _CHAINS = 2
+_STORED_STEPS = 2**16  # of a probability; finer digits are noise, and would not compress
 
 
-def cores(shape: Sequence[int], side: int) -> list[Window]:
+def cores(shape: Sequence[int], block: Sequence[int]) -> list[Window]:
     """Windows that cover a volume. A sliver at the far end of an axis joins the block before it."""
-    cuts = [[*range(0, max(size - side // 8, 1), side), size] for size in shape]
+    cuts = [[*range(0, max(size - side // 8, 1), side), size] for size, side in zip(shape, block, strict=True)]
     return list(itertools.product(*([slice(*ends) for ends in itertools.pairwise(along)] for along in cuts)))
 
 
@@ -79,8 +80,9 @@ class BlockSampler:
         counts = {code: np.array(np.count_nonzero(marked[inner])) for code, marked in marks.items()}
         if outcome is None:
             return counts
+        rounded = np.rint(outcome.probabilities * _STORED_STEPS) / _STORED_STEPS
         ngff.open_array(self.folder.stores.labels / "0", "r+")[0, *core] = outcome.labels
-        ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = outcome.probabilities
+        ngff.open_array(self.folder.stores.probabilities / "0", "r+")[:, *core] = rounded
         ensemble = Ensemble(
             labels=outcome.labels,
             probabilities=outcome.probabilities,

@@ -13,7 +13,8 @@ from mottle.io.limits import available_memory, memory_budget, size_text
 NO_MAPS_IN_BLOCKS = "Scribbles and prior maps cannot run in blocks; use them on a part, and apply its model to it all"
 _USUAL_HALO = 8
 _BLOCK_COPIES = 2  # a block is also decoded, cropped, measured and compressed
-_SIDES = 128, 64, 32
+# Rows longer than a vector's span need a third as many colours, which makes a sweep a quarter quicker.
+_SHAPES = (128, 128, 256), (128,) * 3, (64,) * 3, (32,) * 3
 _PROGRAM = 450 * 10**6  # Python, the libraries and the compiler
 _UNKNOWN_PHASES = 5
 _FEWEST_SAMPLED = 2**20  # voxels that a model is learned on
@@ -27,11 +28,15 @@ def pixel_bytes(phases: int | None, channels: int, chains: int | None) -> int:
 
 @dataclass(frozen=True)
 class Blocking:
-    """`room` is the bytes that arrays may take, `cost` those of each voxel in work, and `side` that of a block."""
+    """`room` is the bytes that arrays may take, `cost` those of each voxel in work, and `shape` that of a block."""
 
     room: int
     cost: int
-    side: int
+    shape: tuple[int, ...]
+
+    @property
+    def side(self) -> int:
+        return min(self.shape)
 
     @property
     def chunk(self) -> int:
@@ -66,10 +71,11 @@ def choose(
     if obstacle:
         raise InputError(f"{reason}. {obstacle}.")
     require_extra(f"{reason}. Running it in blocks needs an extra", "dask", "zarr", "ngff_zarr")
-    for side in _SIDES:
-        block = math.prod(min(size, side + 2 * _USUAL_HALO) for size in images[0].shape) * cost * _BLOCK_COPIES
+    for shape in _SHAPES:
+        sides = zip(images[0].shape, shape, strict=True)
+        block = math.prod(min(size, side + 2 * _USUAL_HALO) for size, side in sides) * cost * _BLOCK_COPIES
         if block <= room and _FEWEST_SAMPLED * cost <= free:
-            return Blocking(room, cost, side)
+            return Blocking(room, cost, shape)
     least = size_text(_PROGRAM + _FEWEST_SAMPLED * cost)
     raise InputError(f"{reason}. Even in the smallest blocks it needs about {least}.")
 

@@ -67,7 +67,7 @@ class VolumeJob:
     def run(self, fit: Callable[[Survey, Progress], Model]) -> dict[str, Any]:
         """The arguments of `Result.of_blocks`."""
         sampler, copy, survey = self._prepare(fit)
-        model, blocks = sampler.calibrated.model, cores(self.image.shape, self.blocking.side)
+        model, blocks = sampler.calibrated.model, cores(self.image.shape, self.blocking.shape)
         seen, grey, rehearsals = self._rehearse(sampler, survey)
         self._sample(replace(sampler, rehearsals=rehearsals), blocks)
         self._fill_pyramids(sampler.folder)
@@ -140,7 +140,7 @@ class VolumeJob:
     def _digest(self, copy: Copy, model: Model) -> str:
         image = self.image
         given = __version__, copy.digest, image.name, image.spacing, image.unit, self.options.changed(), self.seed
-        return hashlib.sha256(json.dumps(plain([given, model, self.blocking.side])).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(plain([given, model, self.blocking.shape])).encode()).hexdigest()[:16]
 
     def _create_maps(self, folder: RunFolder, overview: Overview, model: Model) -> None:
         stores, image = folder.stores, self.image

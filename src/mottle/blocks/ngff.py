@@ -13,7 +13,7 @@ from mottle.io.lazy import Window
 
 LABELS = "labels/phases"
 _COARSEST = 2**22  # voxels
-_COMPRESSOR: Any = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1}
+_COMPRESSOR: Any = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 
 def level_shapes(shape: Sequence[int]) -> list[tuple[int, ...]]:

@@ -3,29 +3,37 @@
 import numpy as np
 
 from mottle.kernels.jit import helper, kernel
+from mottle.kernels.simd import LANES, bits, count_bits, load, lowest_bit
 
 
 @kernel
-def tally_crossings(flat: np.ndarray, step: int, found: np.ndarray, halves: np.ndarray) -> int:
+def tally_crossings(flat: np.ndarray, step: int, halves: np.ndarray) -> int:
     """Add to `halves[a, b]` the pairs `step` apart with unlike labels, in halves of a pair.
 
     A pair counts two halves, and one more for each end whose other neighbour is outside the mask, since it stands in
-    for that missing pair. `flat` has a step of zeros before it and two after; `found` is scratch.
+    for that missing pair. `flat` has a step of zeros before it and two after.
     Returns how many pixels have a neighbour.
     """
-    paired = 0
-    for start in range(step, flat.size - 2 * step, found.size):
-        size = min(found.size, flat.size - 2 * step - start)
-        before, here, there, beyond = flat[start - step :], flat[start:], flat[start + step :], flat[start + 2 * step :]
-        for i in range(size):
-            paired += (here[i] != 0) & ((before[i] | there[i]) != 0)
-        count = np.uint64(0)
-        for i in range(size):  # gathered first, as a branch on each pixel would mispredict
-            found[count] = i
-            count += np.uint64(here[i] != there[i])
-        for j in found[:count]:
-            halves[here[j], there[j]] += 2 + (before[j] == 0) + (beyond[j] == 0)
+    paired, end = 0, flat.size - 2 * step
+    tail = end - max(end - step, 0) % LANES
+    for start in range(step, tail, LANES):
+        here, there = load(flat, start), load(flat, start + step)
+        paired += count_bits(bits(here != 0) & bits((load(flat, start - step) | there) != 0))
+        unlike = bits(here != there)
+        while unlike:
+            _add_pair(flat, start + lowest_bit(unlike), step, halves)
+            unlike &= unlike - 1
+    for at in range(tail, end):
+        paired += flat[at] != 0 and (flat[at - step] | flat[at + step]) != 0
+        if flat[at] != flat[at + step]:
+            _add_pair(flat, at, step, halves)
     return paired
+
+
+@helper
+def _add_pair(flat: np.ndarray, at: int, step: int, halves: np.ndarray) -> None:
+    before, here, there, beyond = np.uint64(at - step), np.uint64(at), np.uint64(at + step), np.uint64(at + 2 * step)
+    halves[flat[here], flat[there]] += 2 + (flat[before] == 0) + (flat[beyond] == 0)
 
 
 @kernel

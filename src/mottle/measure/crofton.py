@@ -23,10 +23,9 @@ def projections(grid: Grid, lag: int = 1) -> np.ndarray:
     # A structure is taken to continue unchanged along an axis that is too short to show otherwise.
     strides = np.where(np.array(grid.labels.shape) > lag, padded.strides, 0)
     steps = lag * offsets(padded.ndim)
-    found = np.empty(2048, np.uint32)
     halves = np.zeros((len(steps), grid.phases + 1, grid.phases + 1), np.int64)
     tallies = zip(np.abs(steps @ strides).tolist(), halves, strict=True)
-    paired = [distance and tally_crossings(padded.ravel(), distance, found, tally) for distance, tally in tallies]
+    paired = [distance and tally_crossings(padded.ravel(), distance, tally) for distance, tally in tallies]
     pairs = (halves + halves.swapaxes(1, 2)).T[1:, 1:] / 2
     return ratio(pairs * grid.extent, paired * np.linalg.norm(steps * grid.spacing, axis=1), 0)
 
