@@ -3,6 +3,7 @@
 The peer is one graph cut that is given the true levels and noise. It is left out where it would take minutes.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,9 +19,9 @@ from benchmarks.support.timing import print_table, seconds
 
 _LARGEST_CUT = 2**21
 CASES = [
-    *({"shape": (side,) * 2} for side in (64, 512, 1296, 4096)),
-    *({"shape": (side,) * 3} for side in (64, 128, 256)),
-    *({"shape": shape, "blur": 1} for shape in ((512, 512), (2048, 2048), (128,) * 3)),
+    *({"shape": (side,) * 2} for side in (64, 512, 2048)),
+    *({"shape": (side,) * 3} for side in (64, 128)),
+    *({"shape": shape, "blur": 1} for shape in ((512, 512), (128,) * 3)),
     *({"phases": phases} for phases in (2, 6, 16)),
     {"channels": 3},
     {"masked": True},
@@ -32,7 +33,7 @@ def picture(rng, shape, phases=3, blur=0):
     return specimens.picture(specimens.blobs(rng, shape, 4, phases), rng, 0.2 if blur else 0.6, blur=blur)
 
 
-def command_seconds(images, mask, phases, channels):
+def command_seconds(images, mask=None, phases=3, channels=1, environment=None):
     """It includes start-up, reading, all the measurements, the report and writing."""
     with tempfile.TemporaryDirectory() as folder:
         words = [
@@ -53,7 +54,7 @@ def command_seconds(images, mask, phases, channels):
         if mask is not None:
             tifffile.imwrite(Path(folder, "mask.tif"), mask.astype(np.uint8))
             words += ["--mask", f"{folder}/mask.tif"]
-        return seconds(lambda: subprocess.run(words, check=True, capture_output=True), 1)
+        return seconds(lambda: subprocess.run(words, check=True, capture_output=True, env=environment), 1)
 
 
 def row(shape=(512, 512), phases=3, blur=0, channels=1, masked=False, count=1):
@@ -98,8 +99,16 @@ def scaling_row(shape, blur):
     return "×".join(map(str, shape)) + ", blurred" * bool(blur), one, two, one / two, peak / image.size
 
 
+def start_up_row():
+    images = [picture(np.random.default_rng(0), (64, 64)).image]
+    with tempfile.TemporaryDirectory() as cache:
+        runs = [command_seconds(images, environment=os.environ | {"NUMBA_CACHE_DIR": cache}) for _ in range(2)]
+    return seconds(lambda: subprocess.run([sys.executable, "-m", "mottle", "--help"], capture_output=True)), *runs
+
+
 def run():
+    print_table(["--help, s", "First run on 64², s", "Later runs, s"], [start_up_row()])
     row(shape=(32, 32))  # compiles, and fills the disk cache
     print_table(["Input", "Python, s", "Command, s", "Error", "Graph cut, s", "Its error"], (row(**c) for c in CASES))
     heading = "Input", "1 thread, s", "2 threads, s", "Gain", "Peak bytes a pixel"
-    print_table(heading, (scaling_row(*case) for case in (((4096, 4096), 0), ((200,) * 3, 0), ((200,) * 3, 1))))
+    print_table(heading, (scaling_row(*case) for case in (((4096, 4096), 0), ((200,) * 3, 1))))

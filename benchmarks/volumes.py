@@ -1,21 +1,32 @@
-"""Volumes in blocks: their error beside the whole run's, and the peak memory of a scan that does not fit."""
+"""Large volumes: the cost of a voxel in memory, in blocks and on a cluster, and the error at the blocks' faces.
 
-import subprocess
-import sys
+The peak memory is read as Linux reports it.
+"""
+
+import math
+import re
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
+import distributed
 import numpy as np
 from scipy import ndimage
+from skimage import filters
 
 import mottle
 from benchmarks.support import specimens
-from benchmarks.support.timing import print_table
+from benchmarks.support.timing import print_table, seconds
+from mottle.core.lattice import boxes
 
 SIDE, BLOCK = 192, 64
 DISTANCES = (0, 0), (1, 1), (2, 3), (4, 7), (8, 15), (16, 31)
-LARGE, BUDGET, LARGE_SWEEPS = (1024, 512, 512), "2GB", 20
+SMALL, CLUSTERED, LARGE = (256, 256, 256), (512, 512, 256), (1024, 512, 512)
+BUDGET = "2GB"
 
 
 def scenes(rng):
@@ -43,77 +54,93 @@ def both_ways(seed):
     distances = face_distances()
     bands = [(distances >= near) & (distances <= far) for near, far in DISTANCES]
     for name, phases, specimen in scenes(np.random.default_rng(seed)):
-        wrong, seconds, widths = [], [], []
+        wrong, times, widths = [], [], []
         for memory in None, "200MB":
             with tempfile.TemporaryDirectory() as folder:
                 start = time.process_time()
                 result = mottle.segment(specimen.image, phases, rng=seed, threads=1, memory=memory, workspace=folder)
-                seconds.append(time.process_time() - start)
+                times.append(time.process_time() - start)
                 assert result.settings.get("block_side") == (memory and BLOCK)
                 wrong.append(np.asarray(result.labels) != specimen.truth + 1)
                 widths.append(np.mean(result.fractions.high - result.fractions.low))
         whole, cut = (own.mean() for own in wrong)
         by_distance = [f"{wrong[1][band].mean() / wrong[0][band].mean():.3f}" for band in bands]
-        yield name, 100 * whole, 100 * cut, f"{cut / whole:.3f}", *by_distance, widths[1] / widths[0], *seconds
+        yield name, 100 * whole, 100 * cut, f"{cut / whole:.3f}", *by_distance, widths[1] / widths[0], *times
 
 
-def write_large(path, seed):
-    """A core with beam hardening, in padding. Its structure repeats along the axis; its noise does not."""
-    rng = np.random.default_rng(seed)
-    truth = specimens.blobs(rng, (64, *LARGE[1:]), 3).astype(np.uint8)
-    clean = ndimage.gaussian_filter(truth.astype(np.float32), 0.8, mode="wrap")
-    radius = np.hypot(*np.ix_(*(np.linspace(-1, 1, size) for size in LARGE[1:])))
-    with path.open("wb") as stream:
-        for index in range(LARGE[0]):
-            grey = (clean[index % 64] + 3) * (1 + 0.15 * radius**2) + 0.35 * rng.standard_normal(LARGE[1:], np.float32)
-            (5000 * grey * (radius < 1)).astype(np.uint16).tofile(stream)
-    return (truth + 1) * (radius < 1)
+def write_scan(path, shape, rng):
+    """Blurred pores in 8 bits, as a .npy file. Their structure, which is returned, repeats; the noise does not."""
+    truth = specimens.foam(rng, SMALL, 5, 0.25).astype(np.uint8)
+    clean = 80 + 80 * ndimage.gaussian_filter(truth.astype(np.float32), 1, mode="wrap")
+    scan = np.lib.format.open_memmap(path, "w+", np.uint8, shape)
+    for _, _, window in boxes(shape, SMALL[0], 0):
+        scan[window] = (clean + 15 * rng.standard_normal(SMALL, np.float32)).round().clip(0, 255)
+    return truth
 
 
-def large(seed, threads):
-    with tempfile.TemporaryDirectory() as name:
-        scan, out = Path(name, "core.raw"), Path(name, "out")
-        truth = write_large(scan, seed)
-        words = f"--shape {','.join(map(str, LARGE))} --dtype uint16 --phases 3 --memory {BUDGET} --threads {threads}"
-        # From a small go-between, since a process inherits the peak of the one that it was forked from.
-        command = [
-            sys.executable,
-            "-c",
-            _MEASURED,
-            "segment",
-            scan,
-            *words.split(),
-            "--sweeps",
-            str(LARGE_SWEEPS),
-            "-o",
-            out,
-        ]
-        peak, seconds = map(float, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-2:])
-        labels = mottle.load(out).labels
-        wrong = sum(np.count_nonzero(np.asarray(labels[z : z + 64]) != truth) for z in range(0, LARGE[0], 64))
-        stored = sum(path.stat().st_size for path in out.rglob("*"))
-        error = 100 * wrong / (np.count_nonzero(truth) * LARGE[0] / 64)
-        yield " × ".join(map(str, LARGE)), BUDGET, threads, peak / 1e9, round(seconds), error, stored / 1e9
+def segment_scan(path, truth, workers=0):
+    """Wall and CPU seconds, and the share of wrong voxels. `workers` are a cluster's processes, of one thread each."""
+    with ExitStack() as stack:
+        keywords = {"phases": 2, "rng": 0, "memory": BUDGET, "workspace": path.parent / f"work-{workers}"}
+        if workers:
+            cluster = distributed.LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address=None)
+            keywords["scheduler"] = stack.enter_context(cluster)
+        mottle.segment(np.load(path, "r")[:256, :16, :64], **keywords)  # loads the kernels
+        start = time.perf_counter(), time.process_time()
+        result = mottle.segment(path, **keywords)
+        wall, cpu = time.perf_counter() - start[0], time.process_time() - start[1]
+    windows = [window for _, _, window in boxes(result.labels.shape, SMALL[0], 0)]
+    return wall, cpu, np.mean([np.mean(np.asarray(result.labels[window]) != truth + 1) for window in windows])
 
 
-_MEASURED = """
-import resource, subprocess, sys
-subprocess.run([sys.executable, "-m", "mottle", *sys.argv[1:]], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_maxrss * (1 if sys.platform == "darwin" else 1024), used.ru_utime + used.ru_stime)
-"""
+def with_peak(path, truth):
+    """For a process of its own. Its peak in `getrusage` would be that of the process that started it."""
+    found = segment_scan(path, truth)
+    return *found, 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def run_both_ways(seed=23):
+def filter_and_threshold(scan):
+    smooth = ndimage.gaussian_filter(scan.astype(float), 1)
+    return np.digitize(smooth, filters.threshold_multiotsu(smooth, 2))
+
+
+def sizes(seed):
+    first = None
+    for shape in SMALL, LARGE:
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            path = Path(folder, "scan.npy")
+            truth = write_scan(path, shape, np.random.default_rng(seed))
+            wall, cpu, wrong, peak = pool.submit(with_peak, path, truth).result()
+            each, stored = wall / math.prod(shape), sum(file.stat().st_size for file in Path(folder).glob("*/**/*"))
+            first = first or (each, seconds(partial(filter_and_threshold, np.load(path))) / math.prod(shape))
+        costs = 1e9 * each, each / first[0], each / first[1]
+        yield "×".join(map(str, shape)), wall, cpu, *costs, peak / 1e9, stored / 1e9, f"{wrong:.2%}"
+
+
+def cluster_row(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "scan.npy")
+        truth = write_scan(path, CLUSTERED, np.random.default_rng(seed))
+        one, two = (segment_scan(path, truth, workers)[0] for workers in (1, 2))
+    return "×".join(map(str, CLUSTERED)), one, two, one / two
+
+
+def run_sizes(seed):
+    heading = "Voxels", "Wall, s", "CPU, s", "ns a voxel", "Over the first", "Over filter and Otsu", "Peak, GB"
+    print_table([*heading, "On disk, GB", "Error"], sizes(seed))
+
+
+def run_cluster(seed):
+    print_table(["Voxels", "One worker, s", "Two workers, s", "Gain"], [cluster_row(seed)])
+
+
+def run_both_ways(seed):
     bands = [f"{near}" if near == far else f"{near}–{far}" for near, far in DISTANCES]
     heading = ["Whole, % wrong", "Blocks, % wrong", "Ratio", *(f"At {band}" for band in bands), "Interval ratio"]
     print_table([f"{SIDE}³ in blocks of {BLOCK}³", *heading, "Whole, CPU s", "Blocks, CPU s"], both_ways(seed))
 
 
-def run_large(seed=7, threads=2):
-    print_table(["Voxels", "Budget", "Threads", "Peak, GB", "CPU s", "% wrong", "On disk, GB"], large(seed, threads))
-
-
-def run():
-    run_both_ways()
-    run_large()
+def run(seed=23):
+    run_sizes(seed)
+    run_cluster(seed)
+    run_both_ways(seed)

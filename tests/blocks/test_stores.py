@@ -136,7 +136,7 @@ def test_what_the_first_release_stored_still_opens():
 
 def test_a_slice_is_shown_from_the_level_that_has_it(saved):
     loaded = mottle.load(saved[0])
-    for index, step in (41, 1), (41, 4), (40, 4), (-1, 1):
+    for index, step in (41, 1), (41, 4), (40, 4), (len(loaded.labels) - 1, 1):
         rows = views_of(loaded).plane(0, index, step).rows
         np.testing.assert_array_equal(rows, loaded.labels[index, ::step, ::step])
 
