@@ -14,21 +14,23 @@ def diffuse_lines(values: np.ndarray, conductances: np.ndarray, time: np.float32
     """
     layers, outer, along, inner = values.shape
     one = np.float32(1)
-    ratios, pivots = np.zeros((along + 1, inner), np.float32), np.empty((along, inner), np.float32)
+    ratios, pivots = np.empty((along, inner), np.float32), np.empty((along, inner), np.float32)
+    # What a row hands on is kept apart: the compiler will not vectorise a loop over two rows of one array.
+    carried = np.zeros(inner, np.float32)
     for a in range(outer):
         links = conductances[a]
         for n in range(along):
-            before, after, carried, ratio, pivot = links[n - 1], links[n], ratios[n], ratios[n + 1], pivots[n]
+            before, after, ratio, pivot = links[n - 1], links[n], ratios[n], pivots[n]
             for b in range(inner):
-                pivot[b] = one / (one + time * (after[b] + before[b] * (one - carried[b])))
-                ratio[b] = time * after[b] * pivot[b]
+                pivot[b] = inverse = one / (one + time * (after[b] + before[b] * (one - carried[b])))
+                ratio[b] = carried[b] = time * after[b] * inverse
         for layer in range(layers):
             plane = values[layer, a]
             for n in range(along):
-                row, previous, before, pivot = plane[n], plane[n - 1], links[n - 1], pivots[n]
+                row, before, pivot = plane[n], links[n - 1], pivots[n]
                 for b in range(inner):
-                    row[b] = (row[b] + time * before[b] * previous[b]) * pivot[b]
+                    row[b] = carried[b] = (row[b] + time * before[b] * carried[b]) * pivot[b]
             for n in range(along - 2, -1, -1):
-                row, following, ratio = plane[n], plane[n + 1], ratios[n + 1]
+                row, ratio = plane[n], ratios[n]
                 for b in range(inner):
-                    row[b] += ratio[b] * following[b]
+                    row[b] = carried[b] = row[b] + ratio[b] * carried[b]
