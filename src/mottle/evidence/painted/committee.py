@@ -80,8 +80,12 @@ class Committee:
 
     @property
     def bias(self) -> np.ndarray:
-        """People paint as much of a rare phase as of a common one, which this makes up for in part."""
-        return (0.3 * np.log(self.shares + 0.01)).astype(np.float32)
+        """People paint as much of a rare phase as of a common one, which this makes up for in part.
+
+        It keeps its proportion to the scores, or a rare phase would grow each time that a pupil learned from a map.
+        """
+        total = 1 if self.pupil is None else 1 + _PUPIL
+        return (0.3 * total * np.log(self.shares + 0.01)).astype(np.float32)
 
     def scores(self, samples: Samples) -> np.ndarray:
         """The weighted scores at some points, (K, n), before the correction."""

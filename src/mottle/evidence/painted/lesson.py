@@ -50,10 +50,11 @@ class Lesson:
         if np.bincount(classes).max() < 2 * FEWEST_STROKES or np.all(by_grey.argmax(0) == classes):
             return cls.told(strokes, painted, swatch)
         rng, members = np.random.default_rng(0), [np.flatnonzero(classes == k) for k in range(len(by_grey))]
+        few = max(FEWEST_STROKES, min(map(len, members)) // 3)  # people paint about as much of each phase at first
 
         def tried(ranks: np.ndarray) -> tuple[_Trial, np.ndarray]:
             ranks = ranks + rng.gumbel(size=len(ranks))
-            plain = np.concatenate([part[np.argsort(-ranks[part])[:FEWEST_STROKES]] for part in members])
+            plain = np.concatenate([part[np.argsort(-ranks[part])[:few]] for part in members])
             guess = replace(strokes, corrects=~np.isin(strokes.numbers, plain)).weighted(0.1)
             return _Trial.of(guess, painted, swatch, _MISS_COST), ranks
 
