@@ -20,6 +20,7 @@ from mottle.evidence.painted.grid import PATCHES, Resolutions
 MODEL, FOLDER_VARIABLE = "facebook/dinov2-small", "MOTTLE_DINOV2"
 _TOKEN = 14  # pixels
 _TILE, _MARGIN = 448, 32
+_LAYERS = 6, 12  # the middle one sees texture, which carries over to other images, and the last one sees objects
 _MEAN, _SD = 0.45, 0.225  # of the photographs that it was trained on
 
 
@@ -106,7 +107,8 @@ def _tokens(network: Any, pixels: np.ndarray, shift: int, turned: bool) -> np.nd
     padded = np.pad(pixels, [(0, 0), *((shift, -(side + shift) % _TOKEN) for side in pixels.shape[1:])], "symmetric")
     padded = np.ascontiguousarray(np.rot90((padded - _MEAN) / _SD, 2 * turned, (1, 2)), np.float32)
     with torch.inference_mode():
-        tokens = network(pixel_values=torch.from_numpy(padded).expand(1, 3, -1, -1)).last_hidden_state[0, 1:].numpy()
+        states = network(torch.from_numpy(padded).expand(1, 3, -1, -1), output_hidden_states=True).hidden_states
+        tokens = np.hstack([network.layernorm(states[layer])[0, 1:].numpy() for layer in _LAYERS])
     return np.rot90(tokens.reshape(*(side // _TOKEN for side in padded.shape[1:]), -1), 2 * turned).astype(np.float16)
 
 

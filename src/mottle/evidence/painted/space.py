@@ -98,7 +98,7 @@ class FeatureSpace:
             if extra is not None:
                 sources.append(source := _source(extra, n, tile, display_of(parts, standard), grid, report))
                 samples.append(source.sample(count) if isinstance(source, Tokens) else source[:, *pixels[n]].T)
-        axes = None if extra is None else _principal_axes(np.concatenate(samples), rescaled=bool(extra.arrays))
+        axes = None if extra is None else _principal_axes(np.concatenate(samples))
         for found, tile, source in zip(features, tiles, sources, strict=False):
             found.sets.update(_projected(source, axes, tile, found))
         scales = Scales.of(gathered(features, pixels))
@@ -170,10 +170,10 @@ def _source(extra: Extra, number: int, tile: Tile, display: Units, grid: Resolut
     return Tokens.of(load_network(extra.folder), display.convert(tile.image), grid, progress)
 
 
-def _principal_axes(sample: np.ndarray, *, rescaled: bool) -> np.ndarray:
-    """Of (n, F) values. Features of the user's may each have a unit of their own, and are `rescaled` first."""
+def _principal_axes(sample: np.ndarray) -> np.ndarray:
+    """Of (n, F) values. Each feature may have a unit of its own, so all are standardised first."""
     centred = sample - sample.mean(0, dtype=float)
-    sds = np.where(centred.std(0) > 0, centred.std(0), 1) if rescaled else np.ones(sample.shape[1])
+    sds = np.where(centred.std(0) > 0, centred.std(0), 1)
     return np.linalg.eigh((centred / sds).T @ (centred / sds))[1].T[::-1][:_COMPONENTS] / sds
 
 
