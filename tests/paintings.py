@@ -21,7 +21,7 @@ def rock(seed=0, shape=(160, 192), size=12):
 def dabs(truth, seed=0, count=4, radius=3):
     """Dabs on each phase, away from its borders."""
     rng, strokes = np.random.default_rng(seed), np.zeros_like(truth)
-    for label in np.unique(truth):
+    for label in np.unique(truth[truth > 0]):
         depth, centres = ndimage.distance_transform_edt(truth == label), np.ones(truth.shape, bool)
         centres.flat[rng.choice(np.flatnonzero(depth >= np.median(depth[depth > 0])), count)] = False
         strokes[(ndimage.distance_transform_edt(centres) <= radius) & (truth == label)] = label

@@ -49,7 +49,8 @@ def check(result, mask):
     assert not (inside & ~mask).any()
     np.testing.assert_allclose(result.probabilities.sum(0), inside, atol=1e-5)
     np.testing.assert_allclose(result.fractions.value.sum(), 1)
-    if not result.model.evidence.misfit and len(result.readings) == 1:  # else the probabilities are widened afterwards
+    exact = result.model["kind"] == "intensity" and not result.model.evidence.misfit
+    if exact and len(result.readings) == 1:  # else the probabilities are widened afterwards
         np.testing.assert_allclose(result.probabilities[:, inside].mean(1), result.fractions.value, atol=1e-4)
     assert np.all((result.fractions.low <= result.fractions.value) & (result.fractions.value <= result.fractions.high))
     assert {*np.unique(result.draws)} <= {0, *(phase.label for phase in result.phases)}

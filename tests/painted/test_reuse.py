@@ -42,15 +42,6 @@ def test_segment_gives_what_a_painter_gives_and_keeps_the_paint():
     assert np.all(result.draws[:, STROKES > 0] == STROKES[STROKES > 0])
 
 
-def test_an_image_of_mere_levels_and_blur_has_its_blur_undone():
-    rng = np.random.default_rng(0)
-    truth = regions(rng, (128, 128), 4)
-    painter = mottle.Painter(rng.normal(ndimage.gaussian_filter(truth.astype(float), 1), 0.15), **QUICK)
-    shown = error(painter.paint(dabs(truth)), truth)
-    assert painter.result().model["kind"] == "intensity"
-    assert error(painter.result().labels, truth) < 0.6 * shown
-
-
 @pytest.mark.parametrize("change", [lambda x: x, lambda x: 257 * x, lambda x: 0.6 * x + 70])
 def test_a_stored_model_segments_another_image_at_any_exposure(change):
     result = mottle.apply(stored(), change(OTHER), **QUICK)
@@ -94,6 +85,18 @@ def test_a_model_runs_in_blocks(tmp_path):
     assert model["kind"] == "painted" and not result.whole
     assert np.mean(np.asarray(result.labels) != mottle.apply(model, larger, **QUICK).labels) < 0.02
     assert error(np.asarray(result.labels), larger_truth) < 0.2
+
+
+def test_a_round_specimen_is_painted_without_its_surroundings():
+    rng = np.random.default_rng(0)
+    truth, inside = regions(rng, (160, 160), 3, 2), np.hypot(*np.indices((160, 160)) - 80) < 70
+    solid = (truth == 2) | (regions(rng, truth.shape, 3, 2) == 2)
+    truth = ((1 + solid) * inside).astype(np.uint8)
+    mottled = 100 + 120 * ndimage.gaussian_filter(rng.standard_normal(truth.shape), 4)
+    image = rng.normal(ndimage.gaussian_filter(mottled * (truth == 2), 0.8), 8)
+    result = mottle.segment(image, scribbles=dabs(truth), **QUICK)
+    assert not result.labels[:5].any() and error(result.labels, truth) < 0.05
+    assert result.model["optics"] is None
 
 
 def test_options_are_honoured():

@@ -22,6 +22,7 @@ from mottle.evidence.options import Options
 from mottle.evidence.painted.committee import Committee
 from mottle.evidence.painted.doubt import Opinion, need_of_paint
 from mottle.evidence.painted.easel import Easel
+from mottle.evidence.painted.evidence import PaintedEvidence
 from mottle.evidence.painted.field import field_within
 from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.painted.space import Extra
@@ -267,7 +268,9 @@ def segment_painted(images: Sequence[Image], guidance: Guidance, features: Any, 
 
 def applied_bytes(model: Model) -> int:
     """What a pixel takes under this model, beyond what it takes under one of grey levels."""
-    return 12 * len(model.labels) + _feature_bytes(model.evidence.channels) if model.evidence.kind == "painted" else 0
+    if isinstance(model.evidence, PaintedEvidence) and model.evidence.committee_weight:
+        return 12 * len(model.labels) + _feature_bytes(model.evidence.channels)
+    return 0
 
 
 def _feature_bytes(channels: int) -> int:

@@ -90,7 +90,7 @@ def _image(number: int, result: Segmentation, results: Sequence[Segmentation]) -
         "readings": _readings(views),
         "measurements": _measurements(result.phases, result.quantities(), result.image.axis_letters),
         "pixel_error": notation.number(pixel_error, 2),
-        "by_grey": result.model.get("kind", "intensity") == "intensity",
+        "by_grey": result.model.get("kind", "intensity") == "intensity" or result.instrument is not None,
         "sharp": result.instrument is None,
         "fit": [charts.histogram(views), charts.residuals(views)] if result.whole else None,
         "residuals": pictures.residuals(views, 512 if len(results) < 8 else 256) if result.whole else None,

@@ -1,7 +1,8 @@
 """The experts, each with the weight that it earned by predicting strokes that were left out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from mottle.evidence.painted.strokes import Strokes
 # start from these, with the force of this many strokes.
 _PRIOR = {"grey": 0.6, "detail": 0.1, "texture": 0.15, "direction": 0.1, "place": 0.0, "dinov2": 0.3, "given": 0.4}
 _PRIOR_STROKES = 1.5
-_NEGLIGIBLE = 0.01  # an expert of less weight is not asked
+NEGLIGIBLE = 0.01  # an expert of less weight is not asked
 SHARPNESS = 8.0  # from scores to log odds
 _CORRECTION_WIDTH = 0.4
 _PUPIL = 1.5  # its weight, where those of the experts add up to 1
@@ -29,7 +30,7 @@ class Committee:
 
     `shares` are the classes' rough fractions, of which other weightings of the strokes leave a doubt of `share_sd`.
     `pieces` counts the pieces of stroke of each. `coherence` is the share of the grey's variance within a class that is
-    slow.
+    slow. `missed` marks the strokes' points that were mislabelled when their stroke was left out, and is not stored.
     """
 
     grey: GreyExpert
@@ -41,6 +42,7 @@ class Committee:
     share_sd: np.ndarray
     pupil: LinearExpert | None = None
     correction: KernelExpert | None = None
+    missed: np.ndarray = field(default_factory=partial(np.zeros, 0, bool))
 
     @classmethod
     def fit(cls, painted: Samples, strokes: Strokes, everywhere: Samples) -> "Committee":
@@ -57,7 +59,8 @@ class Committee:
         weighed = dict(zip(left_out, (weights / weights.sum()).tolist(), strict=True))
         pieces = (targets > 0) @ strokes.shares
         coherence = _coherence(grey.projected(painted["grey"]), strokes)
-        plain = cls(grey, experts, weighed, pieces / pieces.sum(), pieces, coherence, 0 * pieces)
+        missed = np.tensordot(weights, [*left_out.values()], 1).argmax(0) != strokes.classes
+        plain = cls(grey, experts, weighed, pieces / pieces.sum(), pieces, coherence, 0 * pieces, missed=missed)
         return replace(plain, shares=softmax(SHARPNESS * plain.scores(everywhere)).mean(1, dtype=float))
 
     def self_trained(self, painted: Samples, strokes: Strokes, mapped: Samples, chances: np.ndarray) -> "Committee":
@@ -95,7 +98,7 @@ class Committee:
     def set_scores(self, name: str, features: np.ndarray) -> np.ndarray:
         """What one set of features, (D, *shape), adds to them."""
         total = np.zeros((len(self.shares), *features.shape[1:]), np.float32)
-        if self.weights[name] > _NEGLIGIBLE:
+        if self.weights[name] > NEGLIGIBLE:
             total += self.weights[name] * self.experts[name].scores(features)
         if self.pupil is not None:
             total += _PUPIL * self.pupil.scores(name, features)

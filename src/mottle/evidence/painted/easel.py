@@ -1,13 +1,12 @@
 """Images with their features at hand, on which strokes are tried."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mottle.core.progress import Progress
-from mottle.core.records import Notice
 from mottle.engine import Workers
 from mottle.evidence.options import Options
 from mottle.evidence.painted.committee import Committee
@@ -18,7 +17,7 @@ from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.painted.space import Extra, FeatureSpace, gathered
 from mottle.evidence.painted.strokes import Strokes
 from mottle.evidence.painted.swatch import Swatch
-from mottle.evidence.protocol import Observation, Survey, Tile
+from mottle.evidence.protocol import Calibration, Observation, Survey, Tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,29 +50,39 @@ class Easel:
     def _samples(self, strokes: Strokes) -> Samples:
         return gathered(self.features, [strokes.pixels[:, strokes.images == n] for n in range(len(self.features))])
 
-    def evidence(self, tiles: Sequence[Tile], lesson: Lesson, workers: Workers) -> tuple[PaintedEvidence, "AtEasel"]:
-        """What is stored for other images, and what observes these, which are now painted."""
-        stored = PaintedEvidence(self.space, self.committee(lesson, portable=True))
-        if self.extra is not None:
-            stored = replace(stored, extra=Extra(self.extra.folder))
-        features = {id(tile): found for tile, found in zip(tiles, self.features, strict=True)}
+    def evidence(
+        self, surveys: Sequence[Survey], lesson: Lesson, workers: Workers
+    ) -> tuple[PaintedEvidence, PaintedEvidence]:
+        """What is stored for other images, and what observes those of these `surveys`, which are now painted."""
+        extra = Extra(self.extra.folder if self.extra else None)
+        stored = PaintedEvidence(self.space, self.committee(lesson, portable=True), extra=extra)
+        features = dict(zip(surveys, self.features, strict=True))
         # Several images are observed side by side, so only a lone one may use the threads itself.
-        threads = workers if len(tiles) == 1 else Workers()
-        return stored, AtEasel(self.space, self.committee(lesson), features=features, workers=threads)
+        threads = workers if len(surveys) == 1 else Workers()
+        return stored, _AtEasel(self.space, self.committee(lesson), features=features, workers=threads)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AtEasel(PaintedEvidence):
-    """The evidence for the painted images themselves. `features` has those of each tile, by its id."""
+class _AtEasel(PaintedEvidence):
+    """The evidence for the painted images themselves, whose features are at hand."""
 
-    features: dict[int, Features]
+    features: Mapping[Survey, Features]
     workers: Workers
-    options: Options | None = None
-    notices: tuple[Notice, ...] = ()
-    margin: tuple[int, ...] = ()
 
-    def calibrate(self, survey: Survey, options: Options, rng: np.random.Generator) -> "AtEasel":  # type: ignore[override]
-        return replace(self, options=options)
+    def _calibrated_committee(self, survey: Survey, options: Options) -> Calibration:
+        return _Featured(self.committee, self.features[survey], options, self.workers)
+
+
+@dataclass(frozen=True, eq=False)
+class _Featured:
+    """The calibration for one of those."""
+
+    committee: Committee
+    features: Features
+    options: Options
+    workers: Workers
+    notices = ()
+    margin = ()
 
     def observe(self, tile: Tile, rng: np.random.Generator) -> Observation:
-        return observation(self.committee, self.features[id(tile)], tile, self.options or Options(), self.workers)
+        return observation(self.committee, self.features, tile, self.options, self.workers)

@@ -1,6 +1,6 @@
 """What was learned from strokes, as a kind of evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -22,14 +22,16 @@ from mottle.evidence.painted.features import Features
 from mottle.evidence.painted.field import field_within
 from mottle.evidence.painted.grid import PIXELS
 from mottle.evidence.painted.likeness import exposed_alike
+from mottle.evidence.painted.optics import Blend, Optics
 from mottle.evidence.painted.space import Extra, FeatureSpace
-from mottle.evidence.protocol import Observation, Survey, Tile
+from mottle.evidence.protocol import Calibration, Observation, Survey, Tile
 from mottle.prior.shells import Prior
 
 _LONE_COST = 2.5  # the field holds the wide smoothing already, and this prior only tidies single pixels
 _MARGIN = 32
 _TITLES = {
     "grey": "grey level",
+    "optics": "grey level with the blur undone",
     "detail": "local filters",
     "texture": "texture",
     "direction": "the direction of the texture",
@@ -47,6 +49,7 @@ class PaintedEvidence:
 
     space: FeatureSpace
     committee: Committee
+    optics: Optics | None = None
     extra: Extra = field(default_factory=Extra)
     kind = "painted"
 
@@ -60,15 +63,21 @@ class PaintedEvidence:
 
     @property
     def owners(self) -> np.ndarray:
-        return np.arange(len(self.committee.shares))
+        return self.optics.grey.owners if self.optics else np.arange(len(self.committee.shares))
 
-    def description(self) -> tuple[str, ...]:
-        weights = sorted(self.committee.weights.items(), key=lambda entry: -entry[1])
-        shares = ", ".join(f"{_TITLES[name]} {weight:.0%}" for name, weight in weights if weight >= 0.005)
+    @property
+    def committee_weight(self) -> float:
+        return 1 - self.optics.weight if self.optics else 1
+
+    def description(self, of_optics: Sequence[str]) -> tuple[str, ...]:
+        weights = {name: weight * self.committee_weight for name, weight in self.committee.weights.items()}
+        ranked = sorted([*weights.items(), ("optics", 1 - self.committee_weight)], key=lambda entry: -entry[1])
+        shares = ", ".join(f"{_TITLES[name]} {weight:.0%}" for name, weight in ranked if weight >= 0.005)
+        borders = "Borders lie halfway between the local grey levels, under a Potts prior that is weak across edges."
         return (
             "The phases were learned from painted strokes.",
             f"Each kind of evidence counts by how well it predicted strokes that were left out: {shares}.",
-            "Borders lie halfway between the local grey levels, under a Potts prior that is weak across edges.",
+            *([borders] if self.committee_weight > 0.5 else of_optics),
         )
 
     def with_features(self, features: Any, image: Image) -> "PaintedEvidence":
@@ -79,7 +88,13 @@ class PaintedEvidence:
             raise InputError(f"The model was not learned with {_TITLES[extra.name]}.")
         return replace(self, extra=extra)
 
-    def calibrate(self, survey: Survey, options: Options, rng: np.random.Generator) -> "PaintedCalibration":
+    def calibrate(self, survey: Survey, options: Options, rng: np.random.Generator) -> Calibration:
+        if self.optics is None:
+            return self._calibrated_committee(survey, options)
+        grey = self.optics.grey.calibrate(survey, options, rng)
+        return Blend(self._calibrated_committee(survey, options), grey, self.optics) if self.committee_weight else grey
+
+    def _calibrated_committee(self, survey: Survey, options: Options) -> Calibration:
         if self.space.extra == "given" and not self.extra.arrays:
             raise InputError("The model was learned with an array of features; give this image's as features.")
         if self.space.extra == "dinov2":
@@ -90,13 +105,23 @@ class PaintedEvidence:
         return PaintedCalibration(self, standard, display_of(parts, standard), options, () if alike else (_MISMATCH,))
 
     def to_mapping(self) -> dict[str, Any]:
-        return {"ndim": self.ndim, "channels": self.channels, **self.space.to_mapping(), **self.committee.to_mapping()}
+        parts = self.space.to_mapping() | self.committee.to_mapping()
+        return {
+            "ndim": self.ndim,
+            "channels": self.channels,
+            **parts,
+            "optics": self.optics and self.optics.to_mapping(),
+        }
 
     @classmethod
     def from_mapping(cls, mapping: Mapping[str, Any]) -> Self:
-        ndim, channels = whole_number(mapping["ndim"], "ndim", 2, 3), mapping["channels"]
-        space = FeatureSpace.from_mapping(mapping, ndim, whole_number(channels, "channels", 1, MAX_CHANNELS))
-        return cls(space, Committee.from_mapping(mapping, len(space.standard.matrix), space.sizes))
+        ndim = whole_number(mapping["ndim"], "ndim", 2, 3)
+        channels = whole_number(mapping["channels"], "channels", 1, MAX_CHANNELS)
+        space, optics = FeatureSpace.from_mapping(mapping, ndim, channels), mapping.get("optics")
+        committee = Committee.from_mapping(mapping, len(space.standard.matrix), space.sizes)
+        return cls(
+            space, committee, Optics.from_mapping(optics, ndim, channels, len(committee.shares)) if optics else None
+        )
 
 
 @dataclass(frozen=True, eq=False)

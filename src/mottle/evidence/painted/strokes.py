@@ -75,6 +75,11 @@ class Strokes:
         weights = np.clip((FEWEST_STROKES - plain) / np.maximum(others, 1), correction, 1)
         return replace(self, weights=self.shares * np.where(self.corrects, weights[self.classes], 1))
 
+    def pieces_among(self, points: np.ndarray) -> float:
+        """How many pieces some points amount to. A stroke counts by the square of its share, so a slip is little."""
+        among, pieces = (np.bincount(self.groups, self.shares * part) for part in (points, 1))
+        return float(np.sum(among**2 / pieces))
+
     def among_corrections(self, painted: np.ndarray, flat: np.ndarray) -> np.ndarray:
         """For some painted pixels of the lone image, whether the nearest point of their class corrects."""
         places = np.column_stack([_APART * (painted.flat[flat] - 1), *np.unravel_index(flat, painted.shape)])
