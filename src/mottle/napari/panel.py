@@ -65,7 +65,7 @@ class Panel(QtWidgets.QScrollArea):
         self.setWidget(QtWidgets.QWidget())
         self.setWidgetResizable(True)
         self.setMinimumWidth(310)
-        column, self.form = QtWidgets.QVBoxLayout(self.widget()), (form := QtWidgets.QFormLayout())
+        column, form = QtWidgets.QVBoxLayout(self.widget()), QtWidgets.QFormLayout()
         column.addLayout(form)
         column.addStretch()
         form.addRow("Image", self.images)
@@ -74,7 +74,7 @@ class Panel(QtWidgets.QScrollArea):
         add, segment, save, apply = self.buttons.values()
         for widget in self.phases, add, self.need, self.dinov2, segment, self.jobs, self.verdict, self.fractions:
             form.addRow(widget)
-        form.addRow("Reading", self.readings)
+        form.addRow(self.readings)
         form.addRow(save, apply)
         form.addRow(self.warnings)
         self.images.activated.connect(self._select_image)
@@ -162,6 +162,7 @@ class Panel(QtWidgets.QScrollArea):
             )
             self.bench, names = self._benches.setdefault(image, fresh)
         self.phases.show_names(names)
+        self.jobs.status.clear()
         self._adopt_strokes()
         self._show_result()
 
@@ -250,12 +251,10 @@ class Panel(QtWidgets.QScrollArea):
         rivals = self.bench.unaided.readings if result and self.bench and self.bench.unaided else ()
         self.readings.clear()
         for n, reading in enumerate(rivals, 1):
-            self.readings.addItem(
-                f"{n}: {' / '.join(f'{f:.0%}' for f in reading.fractions)}, chance {reading.weight:.0%}"
-            )
+            shares = " / ".join(f"{100 * share:.0f}" for share in reading.fractions)
+            self.readings.addItem(f"Reading {n}, chance {reading.weight:.0%}: {shares}")
         self.readings.setCurrentIndex(result.settings.get("reading", 1) - 1 if result else -1)
-        for widget in self.readings, self.form.labelForField(self.readings):
-            widget.setVisible(bool(rivals))
+        self.readings.setVisible(bool(rivals))
         for text, button in self.buttons.items():
             button.setEnabled(result is not None if text.endswith("…") else self.bench is not None)
 
