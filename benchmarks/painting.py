@@ -45,10 +45,10 @@ def session(painter, truth, seed):
     return errors[0], errors[-1], times[0], times[-1]
 
 
-def image_rows():
+def image_rows(first_seed):
     for name, make in ("mottle", lambda image: mottle.Painter(image, threads=1)), ("Random forest", Forest):
         runs = []
-        for seed in range(2):
+        for seed in first_seed, first_seed + 1:
             image, truth = rock(seed, (1024, 1024), 20)
             painter, seconds = timed(lambda: make(image))  # noqa: B023
             runs.append([seconds, *session(painter, truth, seed)])
@@ -56,8 +56,8 @@ def image_rows():
         yield "1024²", name, features, *times, f"{first:.1%}", f"{last:.1%}"
 
 
-def volume_row():
-    volume, truth = (np.tile(part, (2, 2, 2)) for part in rock(0, (128, 128, 128), 12))
+def volume_row(seed):
+    volume, truth = (np.tile(part, (2, 2, 2)) for part in rock(seed, (128, 128, 128), 12))
     painter, seconds = timed(lambda: mottle.Painter(volume, threads=1))
     strokes, errors, times = np.zeros_like(truth), [], []
     strokes[100] = dabs(truth[100])
@@ -69,8 +69,8 @@ def volume_row():
     return "A slice of 256³", "mottle", seconds, times[0], times[-1], f"{errors[0]:.1%}", f"{errors[-1]:.1%}"
 
 
-def run():
+def run(seed=0):
     mottle.Painter(rock()[0]).paint(dabs(rock()[1]))  # compiles
     with threadpool_limits(1):
         heading = ["Image", "Method", "Features, s", "First strokes, s", "Corrected, s", "First error", "Corrected"]
-        print_table(heading, [*image_rows(), volume_row()])
+        print_table(heading, [*image_rows(seed), volume_row(seed)])

@@ -166,7 +166,7 @@ def test_the_command_uses_the_real_dinov2_and_applies_its_model(tmp_path, monkey
         outcome = CliRunner().invoke(build(), words.split())
         assert outcome.exit_code == 0, outcome.output
     assert error(tifffile.imread("second/b_labels.tif"), truths[1]) < 0.1
-    samples = mottle.Painter("a.tif", "dinov2")._easel.features[0].sets["dinov2"]
+    samples = mottle.Painter("a.tif", "dinov2")._training.features[0].sets["dinov2"]
     left, right = samples[..., :15].mean((1, 2)), samples[..., -15:].mean((1, 2))
     assert np.linalg.norm(left - right) > np.linalg.norm(samples[..., :15].std((1, 2)))  # the network sees them
 
@@ -179,7 +179,7 @@ def test_dinov2_goes_through_volumes_and_tiles_and_is_read_from_a_folder(tmp_pat
     volume, truth = rock(0, (8, 50, 101), 6)
     painter = mottle.Painter(volume, features=tmp_path)
     assert error(painter.paint(dabs(truth)), truth) < 0.2
-    assert np.all(painter._easel.features[0].sets["dinov2"].std((0, 2)) > 0)
+    assert np.all(painter._training.features[0].sets["dinov2"].std((0, 2)) > 0)
     (tmp_path / "model.safetensors").unlink()
     dinov2._loaded.cache_clear()
     with pytest.raises(mottle.InputError, match="does not hold"):

@@ -21,11 +21,11 @@ from mottle.evidence.guidance import Guidance, check_guidance
 from mottle.evidence.options import Options
 from mottle.evidence.painted.committee import Committee
 from mottle.evidence.painted.doubt import Opinion, need_of_paint
-from mottle.evidence.painted.easel import Easel
 from mottle.evidence.painted.evidence import PaintedEvidence
 from mottle.evidence.painted.field import field_within
-from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.painted.space import Extra
+from mottle.evidence.painted.training_set import TrainingSet
+from mottle.evidence.painted.weighting import Weighting
 from mottle.evidence.protocol import Tile
 from mottle.io.limits import available_memory, size_text
 from mottle.pipeline.model import Model
@@ -117,25 +117,19 @@ class Painter:
         given = np.array([0, *labels], np.uint8)
         flat = np.flatnonzero(np.asarray(tile.painted) != 0)
         marks = flat * 256 + given[np.asarray(tile.painted).flat[flat]]
-        if corrections is not None:
-            marked = validation.spatial_array(corrections, self._image.shape, "corrections") != 0
-            if prepared.enlargement is not None:
-                marked = np.asarray(prepared.enlargement.reduced(Tile.whole(prepared.image, marked)).painted)
-            mending = marks[marked.flat[flat]]
-        else:
-            mending = self._last.corrections_among(marks) if self._last else None
-        lesson = self._easel.lesson([tile.painted], len(labels), None if mending is None else mending // 256)
+        mending = self._known_corrections(marks, corrections)
+        weighting = self._training.weighting([tile.painted], len(labels), None if mending is None else mending // 256)
         if mending is None:
-            mending = marks[lesson.strokes.among_corrections(np.asarray(tile.painted), flat)]
+            mending = marks[weighting.strokes.among_corrections(np.asarray(tile.painted), flat)]
         with replace(self._execution, progress=False).in_memory() as run:
-            (features,), smooth = self._easel.features, run.options.smoothness != 0
-            committee = self._easel.committee(lesson)
+            (features,), smooth = self._training.features, run.options.smoothness != 0
+            committee = self._training.committee(weighting)
             log_weights, scores = field_within(part, committee, features, tile.painted, run.workers, smooth)
         pinned = np.asarray(tile.painted)[part]
         found = given.take(np.where(pinned > 0, pinned, most_probable(log_weights) + np.uint8(1)))
         prepared = replace(prepared, tile=tile)
         self._last = _Preview(
-            prepared, guidance, lesson, marks, mending, committee, found, scores, part, window, across
+            prepared, guidance, weighting, marks, mending, committee, found, scores, part, window, across
         )
         return self._last.shown(found)
 
@@ -155,7 +149,7 @@ class Painter:
         ndarray of float32
             From 0 to 1: high amid a wide region on which the kinds of evidence disagree or are unsure.
         """
-        last, grid = self._painted(), self._easel.space.grid
+        last, grid = self._painted(), self._training.space.grid
         return last.shown(need_of_paint(Opinion.of(last.committee, last.scores, grid), last.part))
 
     def result(self, names: Sequence[str] | None = None, progress: bool | Progress | None = None) -> Result:
@@ -177,17 +171,26 @@ class Painter:
             prepared = replace(
                 last.prepared, survey=survey_of(Overview.of(tile.image), tile.part, tile.extent, tile.painted)
             )
-            return Result(**painted_results(self._easel, [prepared], last.lesson, guidance, run)[0])
+            return Result(**painted_results(self._training, [prepared], last.weighting, guidance, run)[0])
 
     def _painted(self) -> "_Preview":
         if self._last is None:
             raise InputError("Nothing is painted yet; call paint first.")
         return self._last
 
+    def _known_corrections(self, marks: np.ndarray, given: ArrayLike | None) -> np.ndarray | None:
+        """Those of the marks that the user names, or else that the last preview tells; None if neither does."""
+        if given is None:
+            return self._last.corrections_among(marks) if self._last else None
+        marked, prepared = validation.spatial_array(given, self._image.shape, "corrections") != 0, self._prepared
+        if prepared.enlargement is not None:
+            marked = np.asarray(prepared.enlargement.reduced(Tile.whole(prepared.image, marked)).painted)
+        return marks[marked.flat[marks // 256]]
+
     def _set_up(self, painted: np.ndarray | None) -> None:
         with self._execution.in_memory() as run:
             prepared = prepare(self._image, run.options, painted)
-            self._easel = Easel.of([prepared.survey], [prepared.tile], self._extra, run.options, run.progress)
+            self._training = TrainingSet.of([prepared.survey], [prepared.tile], self._extra, run.options, run.progress)
         self._prepared = prepared
 
     def _checked(self, scribbles: ArrayLike) -> tuple[Guidance, np.ndarray]:
@@ -196,10 +199,8 @@ class Painter:
         pixels = np.flatnonzero(given != 0)
         inside = np.asarray(self._image.mask).flat[pixels]
         line = Image(np.zeros((1, len(pixels))), mask=inside[None])
-        guidance, rows = (
-            check_guidance([line], None, [given.flat[pixels][None]], None, None, None),
-            np.zeros(given.shape, np.uint8),
-        )
+        guidance = check_guidance([line], None, [given.flat[pixels][None]], None, None, None)
+        rows = np.zeros(given.shape, np.uint8)
         rows.flat[pixels] = guidance.painted[0]
         return replace(guidance, painted=[rows]), pixels[inside]
 
@@ -225,7 +226,7 @@ class _Preview:
 
     prepared: Prepared
     guidance: Guidance
-    lesson: Lesson
+    weighting: Weighting
     marks: np.ndarray
     corrections: np.ndarray
     committee: Committee
@@ -260,9 +261,11 @@ def segment_painted(images: Sequence[Image], guidance: Guidance, features: Any, 
     with execution.in_memory() as run:
         prepared = [prepare(image, run.options, paint) for image, paint in zip(images, guidance.painted, strict=True)]
         surveys, tiles = [image.survey for image in prepared], [image.tile for image in prepared]
-        easel = Easel.of(surveys, tiles, extra, run.options, portion(run.progress, 0, 0.3))
-        lesson = easel.lesson([tile.painted for tile in tiles], len(guidance.painted_rows), None)
-        found = painted_results(easel, prepared, lesson, guidance, replace(run, progress=portion(run.progress, 0.3, 1)))
+        training = TrainingSet.of(surveys, tiles, extra, run.options, portion(run.progress, 0, 0.3))
+        weighting = training.weighting([tile.painted for tile in tiles], len(guidance.painted_rows), None)
+        found = painted_results(
+            training, prepared, weighting, guidance, replace(run, progress=portion(run.progress, 0.3, 1))
+        )
     return [Result(**fields) for fields in found]
 
 

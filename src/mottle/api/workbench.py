@@ -105,7 +105,7 @@ class Workbench:
     ) -> None:
         """The result as the command writes it, with the strokes, so that painting can go on later.
 
-        The corrections have a file of their own: a run that took them for plain strokes could be misled.
+        The corrections have a file of their own, so that they need not be inferred then.
         """
         self.result = _renamed(self._finished(), names)
         files = _stroke_files(folder, self.image)

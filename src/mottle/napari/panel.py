@@ -286,19 +286,11 @@ class Panel(QtWidgets.QScrollArea):
             layer.data = data
             return layer
         assert self.bench
-        source, active, strokes = (
-            self.images.currentData(),
-            self.viewer.layers.selection.active,
-            self._layer(layers.STROKES),
-        )
+        source, strokes = self.images.currentData(), self._layer(layers.STROKES)
+        active = self.viewer.layers.selection.active
         layer = Layer.create(*layers.overlay(self.bench.image, role, data))
-        layer.scale, layer.translate, layer.rotate, layer.affine = (
-            source.scale,
-            source.translate,
-            source.rotate,
-            source.affine,
-        )
-        layer.units = source.units
+        for name in "scale", "translate", "rotate", "affine", "units":
+            setattr(layer, name, getattr(source, name))
         if role == layers.STROKES:
             layer.brush_size = _BRUSH
         self.viewer.layers.insert(

@@ -11,10 +11,10 @@ from mottle.evidence.grey.evidence import GreyEvidence
 from mottle.evidence.guidance import Guidance
 from mottle.evidence.options import Options
 from mottle.evidence.painted.committee import Committee
-from mottle.evidence.painted.easel import Easel
-from mottle.evidence.painted.lesson import Lesson
 from mottle.evidence.painted.optics import Optics
 from mottle.evidence.painted.strokes import Strokes
+from mottle.evidence.painted.training_set import TrainingSet
+from mottle.evidence.painted.weighting import Weighting
 from mottle.pipeline.grey import grey_model
 from mottle.pipeline.model import Model
 from mottle.pipeline.preparation import Prepared
@@ -32,13 +32,13 @@ def asks_for_grey(options: Options) -> bool:
 
 
 def painted_results(
-    easel: Easel, images: Sequence[Prepared], lesson: Lesson, guidance: Guidance, run: Run
+    training: TrainingSet, images: Sequence[Prepared], weighting: Weighting, guidance: Guidance, run: Run
 ) -> list[Fields]:
-    """`easel` holds the features of these images."""
+    """`training` holds the features of these images."""
     assert guidance.labels is not None
-    stored, at_hand = easel.evidence([image.survey for image in images], lesson, run.workers)
+    stored, at_hand = training.evidence([image.survey for image in images], weighting, run.workers)
     fitting = replace(run, progress=portion(run.progress, 0, _FITTED))
-    optics, grey = _optics(images, lesson.strokes, at_hand.committee, guidance, fitting)
+    optics, grey = _optics(images, weighting.strokes, at_hand.committee, guidance, fitting)
     at_hand, like = replace(at_hand, optics=optics), images[0].tile.image
     model = Model(
         evidence=at_hand,

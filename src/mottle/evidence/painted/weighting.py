@@ -12,8 +12,8 @@ import numpy as np
 from mottle.core.clustering import one_hot, softmax, squared_distances
 from mottle.evidence.painted.committee import Committee
 from mottle.evidence.painted.experts import GreyExpert, LinearExpert, Samples
+from mottle.evidence.painted.montage import Montage
 from mottle.evidence.painted.strokes import FEWEST_STROKES, Strokes
-from mottle.evidence.painted.swatch import Swatch
 
 _WEIGHTS = 0.025, 0.2  # of a correction, where a plain stroke has 1
 _GUESSES, _REFINEMENTS, _REPEATS = 16, 8, 2
@@ -22,8 +22,8 @@ _MISS_COST = 3.5
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """Weighted strokes, and the `chances`, (K, n), that they lead to at the swatch's samples.
+class Weighting:
+    """Weighted strokes, and the `chances`, (K, n), that they lead to at the montage's samples.
 
     `share_sd` is how much the hypotheses differ on each class's fraction.
     """
@@ -33,22 +33,22 @@ class Lesson:
     share_sd: np.ndarray
 
     @classmethod
-    def told(cls, strokes: Strokes, painted: Samples, swatch: Swatch) -> "Lesson":
+    def told(cls, strokes: Strokes, painted: Samples, montage: Montage) -> "Weighting":
         """From strokes whose corrections are known."""
         weights = _WEIGHTS if strokes.corrects.any() else _WEIGHTS[:1]
-        return cls._mean_of([_Trial.of(strokes.weighted(weight), painted, swatch, 0) for weight in weights], _TOLD)
+        return cls._mean_of([_Trial.of(strokes.weighted(weight), painted, montage, 0) for weight in weights], _TOLD)
 
     @classmethod
-    def inferred(cls, strokes: Strokes, painted: Samples, swatch: Swatch) -> "Lesson":
+    def inferred(cls, strokes: Strokes, painted: Samples, montage: Montage) -> "Weighting":
         """From strokes that came all at once: either all are plain, or a few of each class are and the rest correct.
 
         There is nothing to infer unless corrections could outnumber those few, and some stroke goes against its grey.
         """
         means = one_hot(strokes.numbers, strokes.numbers.max() + 1).T / np.bincount(strokes.numbers)
         classes = (strokes.targets @ means).argmax(0)
-        by_grey = GreyExpert.fit(painted["grey"], strokes, swatch.samples["grey"])[1] @ means
+        by_grey = GreyExpert.fit(painted["grey"], strokes, montage.samples["grey"])[1] @ means
         if np.bincount(classes).max() < 2 * FEWEST_STROKES or np.all(by_grey.argmax(0) == classes):
-            return cls.told(strokes, painted, swatch)
+            return cls.told(strokes, painted, montage)
         rng, members = np.random.default_rng(0), [np.flatnonzero(classes == k) for k in range(len(by_grey))]
         few = max(FEWEST_STROKES, min(map(len, members)) // 3)  # people paint about as much of each phase at first
 
@@ -56,25 +56,27 @@ class Lesson:
             ranks = ranks + rng.gumbel(size=len(ranks))
             plain = np.concatenate([part[np.argsort(-ranks[part])[:few]] for part in members])
             guess = replace(strokes, corrects=~np.isin(strokes.numbers, plain)).weighted(0.1)
-            return _Trial.of(guess, painted, swatch, _MISS_COST), ranks
+            return _Trial.of(guess, painted, montage, _MISS_COST), ranks
 
         # A plain stroke tends to be the nearest in looks to much of the image, and like its fellows in grey.
-        nearest = squared_distances(painted["detail"].T, swatch.samples["detail"].T).argmin(0)
+        nearest = squared_distances(painted["detail"].T, montage.samples["detail"].T).argmin(0)
         typical = np.log(np.bincount(strokes.numbers[nearest], minlength=len(classes)) + 10)
         tilts = rng.normal(0, 2, (_GUESSES, len(members)))[:, classes] * (painted["grey"][0] @ means)
         found = [tried(typical + tilt) for tilt in tilts]
         for _ in range(_REFINEMENTS):
             found.append(tried(min(found, key=lambda entry: entry[0].cost)[1]))
-        lesson = cls._mean_of(
-            [_Trial.of(strokes, painted, swatch, _MISS_COST), *(trial for trial, _ in found)], _INFERRED
+        weighting = cls._mean_of(
+            [_Trial.of(strokes, painted, montage, _MISS_COST), *(trial for trial, _ in found)], _INFERRED
         )
-        lesson = replace(lesson, strokes=replace(lesson.strokes, corrects=lesson.strokes.weights < strokes.shares / 2))
+        weighting = replace(
+            weighting, strokes=replace(weighting.strokes, corrects=weighting.strokes.weights < strokes.shares / 2)
+        )
         for _ in range(_REPEATS):  # a mean of unlike maps is no map yet
-            lesson = replace(lesson, chances=swatch.map(lesson.committee(painted, swatch))[0])
-        return lesson
+            weighting = replace(weighting, chances=montage.map(weighting.committee(painted, montage))[0])
+        return weighting
 
     @classmethod
-    def _mean_of(cls, trials: Sequence["_Trial"], temperature: float) -> "Lesson":
+    def _mean_of(cls, trials: Sequence["_Trial"], temperature: float) -> "Weighting":
         odds, strokes = softmax(-np.array([trial.cost for trial in trials]) / temperature), trials[0].strokes
         weights = odds @ [trial.strokes.weights for trial in trials]
         weights /= ((strokes.targets > 0) * weights / strokes.shares).max(1)[strokes.classes]
@@ -82,10 +84,10 @@ class Lesson:
         chances = np.tensordot(odds, maps, 1)
         return cls(replace(strokes, weights=weights), chances, np.sqrt(odds @ np.square((maps - chances).mean(2))))
 
-    def committee(self, painted: Samples, swatch: Swatch) -> Committee:
+    def committee(self, painted: Samples, montage: Montage) -> Committee:
         """Of experts on these sets of features."""
-        committee = replace(Committee.fit(painted, self.strokes, swatch.samples), share_sd=self.share_sd)
-        return committee.self_trained(painted, self.strokes, swatch.samples, self.chances)
+        committee = replace(Committee.fit(painted, self.strokes, montage.samples), share_sd=self.share_sd)
+        return committee.self_trained(painted, self.strokes, montage.samples, self.chances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +103,13 @@ class _Trial:
     cost: float
 
     @classmethod
-    def of(cls, strokes: Strokes, painted: Samples, swatch: Swatch, miss_cost: float) -> "_Trial":
-        committee = Committee.fit(painted, strokes, swatch.samples)
-        chances, flatness = swatch.map(committee)
+    def of(cls, strokes: Strokes, painted: Samples, montage: Montage, miss_cost: float) -> "_Trial":
+        committee = Committee.fit(painted, strokes, montage.samples)
+        chances, flatness = montage.map(committee)
         faults = (
             np.log(flatness + 0.05),
             -np.log(chances.var(1).sum() + 0.01),
-            LinearExpert.fit(painted, strokes, swatch.samples, chances, paint_weight=2)[1],
+            LinearExpert.fit(painted, strokes, montage.samples, chances, paint_weight=2)[1],
             np.average(np.square(committee.scores(painted) - strokes.targets).sum(0), weights=strokes.shares),
         )
         return cls(strokes, chances, float(np.dot((2, 0.8, 10, miss_cost), faults)))

@@ -20,7 +20,7 @@ _POINTS = 3000
 
 
 @dataclass(frozen=True, eq=False)
-class Swatch:
+class Montage:
     """`inside` numbers the windows' cells from 1, or is 0 outside the mask. `samples` are the features at `cells`."""
 
     features: Features
@@ -29,7 +29,7 @@ class Swatch:
     samples: Samples
 
     @classmethod
-    def of(cls, features: Sequence[Features], masks: Sequence[np.ndarray]) -> "Swatch":
+    def of(cls, features: Sequence[Features], masks: Sequence[np.ndarray]) -> "Montage":
         grid, ndim, rng = features[0].grid, masks[0].ndim, np.random.default_rng(0)
         block, windows = np.array(grid.pyramid.blocks[PATCHES]), []
         sides = np.min([np.ceil(_SIDE[ndim] / grid.steps(PIXELS)), *(mask.shape for mask in masks)], 0).astype(int)
