@@ -11,7 +11,7 @@ from mottle.evidence.painted.grid import CELLS, PIXELS, Resolutions
 from mottle.evidence.protocol import Doubt
 from mottle.uncertainty.intervals import pixels_in_doubt
 
-_SOFT_SHARE = 0.4  # under a half, so that a label of which the chains are sure stays
+_SOFT_SHARE = 0.4
 _SHARPNESS = 1.35
 _BORDER_SD = 1.5
 _REACH = 1.0

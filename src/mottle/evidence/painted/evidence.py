@@ -27,7 +27,7 @@ from mottle.evidence.painted.space import Extra, FeatureSpace
 from mottle.evidence.protocol import Calibration, Observation, Survey, Tile
 from mottle.prior.shells import Prior
 
-_LONE_COST = 2.5  # the field holds the wide smoothing already, and this prior only tidies single pixels
+_LONE_COST = 1.75  # the field holds the wide smoothing already, and this prior only tidies single pixels
 _MARGIN = 32
 _TITLES = {
     "grey": "grey level",
@@ -161,6 +161,7 @@ def observation(
         log_weights=log_weights,
         free=free,
         doubt=partial(doubt_of, Opinion.of(committee, scores, features.grid), free),
+        keeps_labels=True,
         caveat=_CAVEAT,
         tolerated_error=0.08,
     )
