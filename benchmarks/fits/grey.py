@@ -48,7 +48,7 @@ def cases(flawed, ideal, first=0):
 @cache
 def prepared(case):
     micrograph = draw(*case)
-    image = as_image(micrograph.image)
+    image = as_image(micrograph.image, channel_axis=micrograph.channel_axis)
     return micrograph, prepare(image, OPTIONS), check_guidance([image], len(micrograph.fractions), *[None] * 4)
 
 

@@ -19,6 +19,10 @@ class Micrograph:
     fractions: np.ndarray
     kind: str
 
+    @property
+    def channel_axis(self):
+        return -1 if self.image.ndim > self.truth.ndim else None
+
     def error(self, labels):
         return float(np.mean((labels != self.truth + 1)[self.truth != IGNORED]))
 
@@ -84,7 +88,7 @@ def ideal(rng, kind, shape):
     return Micrograph(found.image, found.truth, found.fractions, kind)
 
 
-def flawed(rng, kind, shape):
+def flawed(rng, kind, shape, coloured=False):
     """With a few flaws, each of a random strength. The truth is drawn a little off, as a person's outline is."""
     blur = rng.choice([0.6, 0.8, 1, 1.5, 2.5, 3.5] if len(shape) == 2 else [0.6, 0.8, 1])
     size = max(2.5 * 2 ** rng.uniform(0, 2.2 if len(shape) == 2 else 0.6), rng.uniform(1.6, 3) * blur)
@@ -95,7 +99,11 @@ def flawed(rng, kind, shape):
     clean = levels[truth] + 0.04 * made.wavy(rng, shape, 2 * blur) * rng.uniform(0.3, 2)
     for flaw in rng.choice(_FLAWS, rng.integers(1, 4), replace=False):
         clean = clean + flaw(rng, truth, size)
-    image = ndimage.gaussian_filter(clean, blur)
+    # Beside a phase that is itself a few specks, nothing tells which specks are foreign.
+    foreign = _inclusions(rng, shape, levels[-1]) * (
+        rng.random() < 0.3 and np.bincount(truth.ravel()).min() > 0.05 * truth.size
+    )
+    image = ndimage.gaussian_filter(np.where(foreign, foreign, clean), blur)
     if rng.random() < 0.3:
         image = (image + 1.5) * (1 + rng.uniform(0.03, 0.2) * made.wavy(rng, shape, max(shape) / 3)) - 1.5
     grain = rng.choice([0.3, 0.6, 0.9, blur])
@@ -103,8 +111,11 @@ def flawed(rng, kind, shape):
         1 + (kind in ("Rare pores", "Cracks", "Films"))
     )
     image = image + noise * made.wavy(rng, shape, grain)
-    truth = _outlined(rng, truth, blur)
-    if rng.random() < 0.2:
+    if rng.random() < 0.2:  # the contrast was turned up
+        image = image.clip(-rng.uniform(0, 0.8), levels[-1] + rng.uniform(0, 0.8))
+    image = image[..., None] + _tints(rng, truth, size, blur, noise) if coloured else image
+    truth = np.where(foreign, IGNORED, _outlined(rng, truth, blur))
+    if rng.random() < 0.12:  # a label or a scale bar
         window = tuple(
             slice(at, at + rng.integers(3, n // 7))
             for at, n in zip(rng.integers(np.multiply(shape, 0.8)), shape, strict=True)
@@ -112,6 +123,30 @@ def flawed(rng, kind, shape):
         image[window], truth[window] = levels[-1] * 2 ** rng.uniform(1.2, 6) + 4 * noise, IGNORED
     known = truth[truth != IGNORED]
     return Micrograph(image.astype(np.float32), truth, np.bincount(known, minlength=classes) / known.size, kind)
+
+
+def _inclusions(rng, shape, span):
+    """The grey of a few pits, specks of dust or foreign grains, which are no phase; 0 elsewhere."""
+    grey, places = np.zeros(shape), np.indices(shape).T
+    count, share, bright = rng.integers(1, 5), 10 ** rng.uniform(-3, -1.55), rng.random() < 0.5
+    radius = (share * grey.size / count / np.pi) ** (1 / len(shape))
+    beyond, outline = span * 2 ** rng.uniform(-0.5, 2.3), 1 + 0.2 * made.wavy(rng, shape, radius / 2)
+    for centre in rng.uniform(0, shape, (count, len(shape))):
+        distance = np.linalg.norm(places - centre, axis=-1).T * outline / radius
+        if rng.random() < 0.4:  # its edge charges up
+            grey[distance < 1.35] = span + beyond / 2
+        grey[distance < 1] = span + beyond if bright else -beyond
+    return grey
+
+
+def _tints(rng, truth, size, blur, noise):
+    """Colour that leaves the mean grey as it is: each phase has a hue, and the grains of one may differ in it."""
+    count, _, nearest = made._nearest(rng, truth.shape, 4 * size)
+    hues = rng.normal(0, rng.uniform(0.05, 0.5), (truth.max() + 1, 3))[truth]
+    grains = np.multiply.outer(rng.uniform(-1, 1, count)[nearest[0]] * _one_phase(rng, truth), rng.normal(0, 0.5, 3))
+    hues = ndimage.gaussian_filter(hues + grains * (rng.random() < 0.5), blur, axes=range(truth.ndim))
+    hues += rng.uniform(0.2, 1) * noise * rng.standard_normal(hues.shape)
+    return hues - hues.mean(-1, keepdims=True)
 
 
 def _outlined(rng, truth, blur):
@@ -172,8 +207,9 @@ def _rims(rng, truth, size):
 
 
 def _glow(rng, truth, size):
-    depth = ndimage.distance_transform_edt(truth == truth.max())
-    return rng.uniform(0.5, 2) * (depth > 0) * np.exp((1 - depth) / rng.uniform(1.2, 4))
+    """More electrons escape near an edge, such as that of a pore."""
+    depth = ndimage.distance_transform_edt(truth >= rng.choice([1, truth.max()]))
+    return rng.uniform(0.5, 2.6) * (depth > 0) * np.exp((1 - depth) / rng.uniform(1.2, 4))
 
 
 def _domes(rng, truth, size):
@@ -193,6 +229,12 @@ def _streaks(rng, truth, size):
     return rng.uniform(0.04, 0.14) * made.wavy(rng, truth.shape, rng.permutation([25] + [1.2] * (truth.ndim - 1)))
 
 
+def _boundaries(rng, truth, size):
+    """The etched boundaries of one phase's grains."""
+    _, distance, _ = made._nearest(rng, truth.shape, size * rng.uniform(4, 12), 2)
+    return rng.choice([-1, -1, 1]) * rng.uniform(0.3, 1) * (distance[1] - distance[0] < 1.5) * _one_phase(rng, truth)
+
+
 def _dense_grains(rng, truth, size):
     """Part of the brightest phase is a far brighter mineral."""
     share = min(10 ** rng.uniform(-2.2, -1), 0.7 * np.mean(truth != truth.max()))
@@ -207,16 +249,19 @@ _FLAWS = [
     _rims,
     _glow,
     _glow,
+    _glow,
     _domes,
     _relief,
     _streaks,
+    _boundaries,
     _dense_grains,
     _dense_grains,
 ]
 
 
 def draw(seed, flaws):
-    """One of any kind, mostly of two phases, and now and then a volume."""
+    """One of any kind, mostly of two phases, and now and then a volume or in colour."""
     rng = np.random.default_rng([seed, int(flaws)])
-    shape = (44,) * 3 if rng.random() < 0.1 else (int(rng.choice([224, 288] if flaws else [128, 176])),) * 2
-    return (flawed if flaws else ideal)(rng, rng.choice(list(STRUCTURES)), shape)
+    shape = (44,) * 3 if rng.random() < 0.08 else (int(rng.choice([128, 176, 256] if flaws else [128, 176])),) * 2
+    kind = str(rng.choice(list(STRUCTURES)))
+    return flawed(rng, kind, shape, len(shape) == 2 and rng.random() < 0.1) if flaws else ideal(rng, kind, shape)

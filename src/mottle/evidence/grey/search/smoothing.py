@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mottle.core.clustering import k_means
 from mottle.core.filters import blurred
 from mottle.core.lattice import at_pixels, sample_pixels, window_about
 from mottle.evidence.grey import constants
-from mottle.evidence.grey.histogram import Histogram, Mixture, gaps
 from mottle.evidence.grey.scan import Scan
 
 _WIDTHS = 0.35, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6
-_WELL_APART = 6  # standard deviations
+_NORMAL_RANGE = 6  # standard deviations, of all but 0.4% of normal values
 _PIECES, _PIECE_SIZE = 4, 2**16
 _LEAST_WIDTHS_ACROSS = 25  # under a wider blur too few independent pixels are left, and chance makes phases
 
@@ -21,15 +19,8 @@ def choose_smoothing(
     scans: Sequence[Scan], steps: np.ndarray, phases: int, counts: bool, rng: np.random.Generator
 ) -> tuple[float, ...]:
     """As a variance for each axis. `steps` are the pixels' relative lengths, and `counts` says that values are few."""
-    pieces = _pieces(scans, rng)
-    widths, found = clarities(pieces, steps, phases, counts, rng)
-    width = widths[narrowest_clear(found, phases)]
-    # Phases that are very rare or very fine add little to the spread, but they stand apart in the histogram.
-    if not counts and width > widths[0]:
-        apart = {w: _separation(pieces[0], np.square(w / steps), phases, rng) for w in widths if w < 1.5 or w == width}
-        finer = max((w for w in apart if w < width), key=apart.__getitem__)
-        width = finer if apart[finer] > max(_WELL_APART, 1.3 * apart[width]) else width
-    return tuple(np.square(width / steps).tolist())
+    widths, found = clarities(_pieces(scans, rng), steps, phases, counts, rng)
+    return tuple(np.square(widths[narrowest_clear(found, phases)] / steps).tolist())
 
 
 def narrowest_clear(found: np.ndarray, phases: int) -> int:
@@ -55,8 +46,7 @@ def clarities(
             detail = np.abs(values - at_pixels(blurred(smooth, np.square(max(width, 0.7) / steps), scan.mask), pixels))
             # Between sparse counts there is no detail at all, so their median says nothing of the noise.
             noise = 0.67 * np.sqrt(np.mean(detail**2, 1)) if counts else np.median(detail, axis=1)
-            low, high = np.quantile(values, [0.05, 0.95], axis=1, keepdims=True)
-            spread = np.clip(values, 2 * low - high, 2 * high - low).std(1)  # stray matter must not pass for contrast
+            spread = _spread(values)
             found[n] += np.log((spread + 1e-9) / (noise + 1e-3 * spread + 1e-9)).mean()
     return widths, found / len(pieces)
 
@@ -70,9 +60,8 @@ def _pieces(scans: Sequence[Scan], rng: np.random.Generator) -> list[Scan]:
     return pieces
 
 
-def _separation(scan: Scan, variances: np.ndarray, phases: int, rng: np.random.Generator) -> float:
-    """The least gap between the histogram's clusters, over their standard deviation."""
-    values = at_pixels(blurred(scan.values[:1], variances, scan.mask), sample_pixels(scan.mask, 20_000, rng))
-    histogram = Histogram.of(values.astype(float), np.ones(values.shape[1]))
-    mixture = Mixture.about(histogram, k_means(histogram.centres, histogram.masses**0.3, phases, rng))
-    return float(gaps(mixture.means).min() / (mixture.shares @ mixture.sds))
+def _spread(values: np.ndarray) -> np.ndarray:
+    """Each channel's standard deviation, or more if its tails are long. They may be a rare phase, or only stray."""
+    least, low, high, most = np.quantile(values, [0.002, 0.05, 0.95, 0.998], axis=1)
+    bulk = np.clip(values.T, 2 * low - high, 2 * high - low).std(0)
+    return np.clip((most - least) / _NORMAL_RANGE, bulk, np.e * bulk)
