@@ -15,7 +15,8 @@ _STREAKY = 3  # the ratio of two widths of blur that no lens gives
 def describe(
     evidence: GreyEvidence, names: Sequence[str], fields: Sequence[FlatField], image: Image
 ) -> tuple[str, ...]:
-    sentences = [_phases(evidence, names), _count(evidence.phase_count_evidence, len(names)), _trust(evidence)]
+    sentences = [_phases(evidence, names), _count(evidence.phase_count_evidence, len(names))]
+    sentences += _gamma(evidence.units.gamma), _trust(evidence)
     sentences += _blur(evidence, image) * bool(evidence.trust), _noise(evidence, names), _flat_field(evidence, fields)
     return tuple(sentence for sentence in (*sentences, _prior(evidence)) if sentence)
 
@@ -66,6 +67,10 @@ def _count(lengths: Mapping[int, float], chosen: int) -> str:
     return f"The number of phases, {chosen}, was found from the histogram's peaks and by minimum description length."
 
 
+def _gamma(gamma: float) -> str:
+    return f"The noise falls as the grey rises, so the values were decoded with a gamma of {gamma:.2f}." * (gamma != 1)
+
+
 def _trust(evidence: GreyEvidence) -> str:
     if evidence.trust == 1:
         return ""
@@ -92,13 +97,13 @@ def _noise(evidence: GreyEvidence, names: Sequence[str]) -> str:
     instrument = evidence.instrument
     if instrument.counting:
         return "The values are Poisson counts."
-    sds = evidence.units.recorded_sd(instrument.variances)
+    sds = evidence.units.recorded_sd(instrument.variances, instrument.levels)
     if instrument.by_phase:
         each = "; ".join(
             f"{names[row]}: {_numbers(sd, sd.max() / 5)}" for row, sd in zip(instrument.owners, sds, strict=True)
         )
         return f"The noise is white, and its standard deviation differs by phase ({each})."
-    size = f"a standard deviation of {_numbers(sds[0], sds.max() / 5)}"
+    size = f"a standard deviation of {_numbers(evidence.histogram.shares @ sds, sds.max() / 5)}"
     if evidence.trust < 0.5:
         return f"Within a phase, grey has {size}."
     if instrument.correlation is None:
@@ -110,10 +115,10 @@ def _noise(evidence: GreyEvidence, names: Sequence[str]) -> str:
 def _flat_field(evidence: GreyEvidence, fields: Sequence[FlatField]) -> str:
     if all(field.uniform for field in fields):
         return "Each image has a gain and an offset of its own." * any(field.offset.any() for field in fields)
-    grid, level = (12,) * evidence.ndim, evidence.levels.mean(0)[0]
+    grid, level = (12,) * evidence.ndim, evidence.levels.mean(0)
     surfaces = [field.surfaces((0,) * evidence.ndim, grid, grid) for field in fields]
-    swing = max(np.ptp(gain[0] * level + offset[0]) for gain, offset in surfaces)
-    size = np.abs(evidence.units.inverse[:, 0]).max() * swing
+    swing = max(np.ptp(gain[0] * level[0] + offset[0]) for gain, offset in surfaces)
+    size = evidence.units.recorded_sd(np.eye(1, len(level))[0] * swing**2, level).max()
     return f"Shading of up to {size:.3g} grey levels across an image was removed by polynomial flat-field correction."
 
 

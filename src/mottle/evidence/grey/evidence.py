@@ -227,7 +227,9 @@ class GreyCalibration:
             weights = sizes * (evidence.owners == row) if row in evidence.owners else sizes
             level = np.average(levels, 0, weights)
             variances = (np.average(part, 0, weights) for part in (doubts + (levels - level) ** 2, noise))
-            rows.append([evidence.units.recorded(level), *map(evidence.units.recorded_sd, variances)])
+            rows.append(
+                [evidence.units.recorded(level), *(evidence.units.recorded_sd(part, level) for part in variances)]
+            )
         return GreyLevels(*np.array(rows).swapaxes(0, 1))
 
     def _record(self, mask: np.ndarray, clean: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from mottle.core.units import Units
 from mottle.engine import Workers
 from mottle.evidence.grey.artefacts.exposure import overlaps
 from mottle.evidence.grey.artefacts.flat_field import FlatField, largest_move
+from mottle.evidence.grey.artefacts.gamma import estimate_gamma
 from mottle.evidence.grey.artefacts.points import Points
 from mottle.evidence.grey.artefacts.view import POINTS, CorrectedImage, Correction, fine_noise
 from mottle.evidence.grey.drawing import exact_levels, refuse_constant
@@ -97,13 +98,14 @@ class Fitter:
         """Evened as far as they can be without levels, in the units of those that share the commonest exposure."""
         guided = [s for s in surveys if any(t.painted is not None or t.prior_map is not None for t in s.tiles)]
         surveys = [*guided, *(s for s in surveys[:: -(-len(surveys) // _MOST_IMAGES)] if s not in guided)]
-        units = Units.of([tile.image for survey in surveys for tile in survey.tiles])
+        images = [tile.image for survey in surveys for tile in survey.tiles]
+        units = Units.of(images, estimate_gamma(images))
         smoothing, views = self._viewed(surveys, units)
         if len(views) == 1 or self.options.gains is False:
             return units, smoothing, views
         alike = self._exposed_alike(views)
         if len(alike) < len(views):
-            units = Units.of([tile.image for n in alike for tile in surveys[n].tiles])
+            units = Units.of([tile.image for n in alike for tile in surveys[n].tiles], units.gamma)
             smoothing, views = self._viewed(surveys, units)
             reference = self._mixture([views[n] for n in alike])
             views = [view.exposed_as(reference, self.options, self.rng) for view in views]

@@ -61,6 +61,7 @@ class _Grey(Struct):
     mean_field: _Look
     histogram: _Histogram
     poisson: bool = False
+    gamma: Annotated[float, Meta(ge=1, le=4)] = 1.0
     phase_count_evidence: dict[int, float] = {}
 
 
@@ -75,6 +76,7 @@ def encode(
     correlation = instrument.correlation
     entries = {
         **units.to_mapping(),
+        "gamma": units.gamma,
         **{name: getattr(instrument, name) for name in ("owners", "levels", "variances", "by_phase", "bias")},
         **asdict(instrument.prior),
         **{name: getattr(instrument, name) for name in ("blur", "slack", "wander", "tails")},
@@ -99,7 +101,10 @@ def decode(mapping: Mapping[str, Any]) -> tuple[Units, Instrument, Appearance, M
         return [np.array(getattr(part, name)) for name in shapes]
 
     recorded, table = len(grey.centre), (classes, channels)
-    units = Units(*arrays(grey, centre=(recorded,), matrix=(channels, recorded), inverse=(recorded, channels)))
+    centre, matrix, inverse = arrays(
+        grey, centre=(recorded,), matrix=(channels, recorded), inverse=(recorded, channels)
+    )
+    units = Units(centre, matrix, inverse, gamma=grey.gamma)
     if not all(np.shape(shell)[1] == ndim and np.any(shell, axis=1).all() for shell in grey.shells):
         raise ValueError("'shells' holds an offset that is not to a nearby pixel")
     noise = grey.correlation
