@@ -18,6 +18,7 @@ from unittest import mock
 import numpy as np
 from scipy import optimize, special, stats
 
+from benchmarks.fits.network import fit_network, store
 from benchmarks.support.micrographs import IGNORED, draw
 from mottle import Options
 from mottle.core.units import Units
@@ -142,19 +143,19 @@ def reading_table(case):
     return np.array([reading.traits for reading in readings]), np.array([reading_error(case, r) for r in readings])
 
 
-def fit_reading(tables):
+def fit_reading(tables, **keywords):
     """A conditional logit, in which readings of about the least error share the credit."""
-    tables = [
-        (traits, errors) for traits, errors in tables if len(errors) > 1 and errors.min() < 0.12
-    ]  # else none of them is right
-    tables = [(traits, special.softmax(-errors / (0.005 + 0.08 * errors.min()))) for traits, errors in tables]
+    # If the least error is large, none of them is right.
+    traits, errors = zip(*(table for table in tables if len(table[1]) > 1 and table[1].min() < 0.15), strict=True)
+    credit = np.concatenate([special.softmax(-some / (0.006 + 0.15 * some.min())) for some in errors])
+    images = np.repeat(range(len(errors)), [len(some) for some in errors])
 
-    def loss(weights):
-        return 0.1 * weights @ weights - sum(
-            credit @ special.log_softmax(traits @ weights) for traits, credit in tables
-        )
+    def loss(scores):
+        odds = np.exp(scores[:, 0].clip(-200, 200))
+        chances = odds / np.bincount(images, odds)[images]
+        return -credit @ np.log(chances), (chances - credit)[:, None]
 
-    return optimize.minimize(loss, np.zeros(tables[0][0].shape[1])).x
+    return fit_network(np.concatenate(traits), loss, **keywords)
 
 
 def trust_row(case):
@@ -236,7 +237,7 @@ STAGES = {
         MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(160, 0), (1.5,))
     ),
     "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(90, 20, 500)))),
-    "reading": lambda: rewrite(READING=fit_reading(each(reading_table, cases(500, 100, 1000)))),
+    "reading": lambda: store("reading", fit_reading(each(reading_table, cases(3000, 500, 10_000)))),
     "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(150, 200, 2000)))),
     "doubt": lambda: rewrite(
         **dict(zip(("SOFTNESS", "FRACTION_SD"), fit_doubt(each(doubt_row, cases(120, 240, 3000))), strict=True))

@@ -90,8 +90,8 @@ def ideal(rng, kind, shape):
 
 def flawed(rng, kind, shape, coloured=False):
     """With a few flaws, each of a random strength. The truth is drawn a little off, as a person's outline is."""
-    blur = rng.choice([0.6, 0.8, 1, 1.5, 2.5, 3.5] if len(shape) == 2 else [0.6, 0.8, 1])
-    size = max(2.5 * 2 ** rng.uniform(0, 2.2 if len(shape) == 2 else 0.6), rng.uniform(1.6, 3) * blur)
+    blur = rng.choice([0.6, 0.8, 1, 1.5, 2.5, 3.5, 4.5] if len(shape) == 2 else [0.6, 0.8, 1])
+    size = max(2.5 * 2 ** rng.uniform(0, 2.2 if len(shape) == 2 else 0.6), rng.uniform(1.1, 3) * blur)
     truth = _with_every_phase(rng, kind, shape, size)
     classes = truth.max() + 1
     truth = classes - 1 - truth if rng.random() < 0.4 else truth

@@ -49,6 +49,12 @@ def within(channels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.array([channel[mask] for channel in channels])
 
 
+def thinned(arrays: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """Evenly spaced pixels of several (layer, *shape) arrays, as (layer, n), where n is about `count` or fewer."""
+    stride = sum(array[0].size for array in arrays) // count | 1
+    return np.concatenate([array.reshape(len(array), -1)[:, ::stride] for array in arrays], axis=1)
+
+
 def boxes(shape: Sequence[int], side: int, margin: int) -> Iterator[tuple[Window, Window, Window]]:
     """Boxes of about `side` that tile an array: each with its margin, its place within that, and itself."""
     cuts = [np.linspace(0, n, max(1, round(n / side)) + 1).astype(int).tolist() for n in shape]

@@ -38,8 +38,7 @@ MEAN_FIELD = MeanField(
 )
 # The log of the signal-to-noise ratio that is enough, and how much of the best is given up for a narrower blur.
 SMOOTHING = (2.5, 0.125)
-# The weights of `readings._traits` and of `trust.traits`.
-READING = (1.29, -1.96, 6.82, 2.67, 0.29, -0.585, 0.523, -0.758, 1.06, -2.37, -0.115, -1.25, -0.025)
+# The weights of `trust.traits`.
 TRUST = (-1.71, 0.329, -10.2, -0.0786, -3.35, 0.752, -0.995, -1.51, 1.82)
 # How far a threshold may lie elsewhere, over the contrast, and a border, in edge widths.
 SOFTNESS = (0.12, 2.0)

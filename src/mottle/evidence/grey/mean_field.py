@@ -14,7 +14,7 @@ import numpy as np
 from mottle.core.clustering import most_probable, squared_distances
 from mottle.core.diffusion import Diffusion
 from mottle.core.filters import Variances, blurred
-from mottle.core.lattice import edge_pixels, pair_slices
+from mottle.core.lattice import edge_pixels, pair_slices, thinned
 from mottle.core.pyramid import binned, interpolated
 from mottle.evidence.grey import constants
 from mottle.evidence.grey.artefacts.stray import GreyRange
@@ -26,7 +26,7 @@ _ROUNDS, _SPREADS = 3, 2
 _SAMPLE = 40_000
 _WIDEST_EDGE = 8
 _TAIL = 2.0  # nats, beyond which evidence grows only as the distance does
-_STEP_OVER_SLOPE = np.sqrt(2 * np.pi)  # the height of a blurred step, over its steepest slope and its width
+STEP_OVER_SLOPE = np.sqrt(2 * np.pi)  # the height of a blurred step, over its steepest slope and its width
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ class _Field:
     ) -> None:
         self.relief, self.log_prior = relief, relief.scan.log_prior(owners)
         self.chances = self.scores = np.equal.outer(np.arange(len(owners), dtype=np.uint8), labels).astype(np.float32)
-        tuning, steepest = constants.MEAN_FIELD, _span(look) / (_STEP_OVER_SLOPE * look.edge_width)
+        tuning, steepest = constants.MEAN_FIELD, _span(look) / (STEP_OVER_SLOPE * look.edge_width)
         # Even phases have no uneven places to fill, so the smoothing takes over part of the spreading's work.
         self.cohesion = np.float32(tuning.cohesion * min(1 - evenness / 2, tuning.volume if labels.ndim == 3 else 1))
         self.fine = relief.fine(tuning.fineness + evenness * (1 - tuning.fineness) / 2)
@@ -219,9 +219,7 @@ def _discount_blends(evidence: np.ndarray, slope: np.ndarray, look: Appearance) 
     lengths = np.linalg.norm(offsets, axis=-1)
     if len(evidence) < 3:
         return
-    steps = np.float32(_STEP_OVER_SLOPE * look.edge_width) * (
-        slope - np.median(slope.ravel()[::11])
-    )  # less the noise's
+    steps = np.float32(STEP_OVER_SLOPE * look.edge_width) * (slope - np.median(slope.ravel()[::11]))  # less the noise's
     for k in range(len(evidence)):
         between = offsets[k] @ offsets[k].T < -0.5 * np.outer(lengths[k], lengths[k])
         if between.any():
@@ -238,7 +236,7 @@ def _edge_width(reliefs: Sequence[Relief], labels: Sequence[np.ndarray], levels:
         slopes = relief.slope[border].astype(float)
         sums += gaps(levels)[found[border]] @ slopes if len(levels) > 1 else 0, slopes @ slopes
     least = max(0.7, float(np.sqrt(reliefs[0].smoothing.max())) / 2)
-    return float(np.clip(sums[0] / (_STEP_OVER_SLOPE * sums[1] + 1e-30), least, _WIDEST_EDGE))
+    return float(np.clip(sums[0] / (STEP_OVER_SLOPE * sums[1] + 1e-30), least, _WIDEST_EDGE))
 
 
 def _median_rise(rises: Sequence[np.ndarray]) -> float:
@@ -248,13 +246,8 @@ def _median_rise(rises: Sequence[np.ndarray]) -> float:
 
 def _refitted(look: Appearance, fields: Sequence[_Field], sure: Sequence[np.ndarray], fixed: bool) -> Appearance:
     tuning, channels = constants.MEAN_FIELD, look.plateaus.shape[1]
-    stride = sum(weights[0].size for weights in sure) // _SAMPLE | 1
-
-    def thinned(arrays: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate([array.reshape(len(array), -1)[:, ::stride] for array in arrays], axis=1).astype(float)
-
-    values, weights = thinned([field.relief.smooth for field in fields]), thinned(sure)
-    shares = thinned([field.chances * field.relief.mask for field in fields]).sum(1) + 1e-9
+    values, weights = thinned([field.relief.smooth for field in fields], _SAMPLE), thinned(sure, _SAMPLE).astype(float)
+    shares = thinned([field.chances * field.relief.mask for field in fields], _SAMPLE).sum(1, dtype=float) + 1e-9
     masses = weights.sum(1, keepdims=True) + 1e-6
     plateaus = look.plateaus if fixed else (weights @ values.T + 1e-6 * look.plateaus) / masses
     departures = values - plateaus[..., None]

@@ -13,6 +13,7 @@ from mottle.evidence.grey.histogram import Histogram, Mixture
 
 FEW_PHASES = 6
 _FLATTENING = 0.4  # the power of the masses that lets a rare phase count
+_TAIL, _LONG_TAIL = 0.001, 6  # a share, and its distance in median deviations; normal noise reaches 5
 _SAME = 0.8  # the least overlap of every class, for two starts to be one
 
 
@@ -42,6 +43,8 @@ def propose(histogram: Histogram, phases: int, rng: np.random.Generator) -> list
         candidates.append(
             np.vstack([np.delete(more.means, pair, 0), np.average(more.means[pair], 0, more.shares[pair])])
         )
+    if 1 < phases <= FEW_PHASES:
+        candidates += _with_a_minor_phase(histogram, _clusters(histogram, mild, masses, phases - 1, rng))
     if phases > FEW_PHASES and histogram.centres.shape[1] == 1:
         # Among many levels least squares hardly cares where each lies, but the peaks do.
         places, heights = histogram.peaks(smoothing=1)
@@ -59,6 +62,23 @@ def overlap(first: np.ndarray, second: np.ndarray, masses: np.ndarray | None = N
     table = np.bincount(first.astype(int) * size + second, masses, size**2).reshape(size, size)
     indices = table / (table.sum(0) + table.sum(1)[:, None] - table + 1e-300)
     return float(min(indices.max(1)[table.any(1)].min(), indices.max(0)[table.any(0)].min()))
+
+
+def _with_a_minor_phase(histogram: Histogram, levels: np.ndarray) -> list[np.ndarray]:
+    """With one more level, for a phase too rare or too thin to make a cluster: in a long tail, or in the widest gap."""
+    levels, grey = levels[np.argsort(levels[:, 0])], histogram.centres[:, 0]
+    typical = np.sqrt(
+        np.quantile(
+            squared_distances(levels, histogram.centres).min(0), 0.5, weights=histogram.masses, method="inverted_cdf"
+        )
+    )
+    tails = [grey <= histogram.quantile(_TAIL)[0], grey >= histogram.quantile(1 - _TAIL)[0]]
+    ends = [histogram.quantile(0.5, tail) for tail in tails]
+    added = [end for end in ends if np.linalg.norm(levels - end, axis=1).min() > _LONG_TAIL * typical]
+    if len(levels) > 1:
+        widest = np.linalg.norm(np.diff(levels, axis=0), axis=1).argmax()
+        added.append(levels[widest : widest + 2].mean(0))
+    return [np.vstack([levels, level]) for level in added]
 
 
 def _clusters(
