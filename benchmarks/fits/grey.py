@@ -10,7 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from pathlib import Path
 from unittest import mock
@@ -46,7 +46,7 @@ def cases(flawed, ideal, first=0):
     return [(first + n, True) for n in range(flawed)] + [(first + n, False) for n in range(ideal)]
 
 
-@cache
+@lru_cache(200)
 def prepared(case):
     micrograph = draw(*case)
     image = as_image(micrograph.image, channel_axis=micrograph.channel_axis)
@@ -62,9 +62,9 @@ def read(case):
 
 def error_of(case, levels, labels):
     """Of labels of the whole image, with the classes put in rising order."""
-    truth, ranks = prepared(case)[0].truth, np.full(256, IGNORED)
-    ranks[np.argsort(levels[:, 0])] = range(len(levels))
-    return float(np.mean((ranks[labels[0]] != truth)[truth != IGNORED]))
+    (micrograph, image, _), ranks = prepared(case), np.full(256, IGNORED)
+    ranks[np.argsort(Units.of([image.image]).recorded(levels.T).mean(0))] = range(len(levels))
+    return float(np.mean((ranks[labels[0]] != micrograph.truth)[micrograph.truth != IGNORED]))
 
 
 def reading_error(case, reading):

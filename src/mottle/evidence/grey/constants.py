@@ -19,6 +19,8 @@ class MeanField(NamedTuple):
     asymmetry: float  # 1 puts a threshold equally many deviations from both classes, and 0 halfway
     share: float  # the weight of the log of a class's share
     volume: float  # the share of the cohesion and of the prior's cost that is left in 3D, where far more pixels vote
+    rim: float  # the weight of an overshoot beside a border
+    rim_reach: float  # over which it is averaged
 
 
 MEAN_FIELD = MeanField(
@@ -35,6 +37,8 @@ MEAN_FIELD = MeanField(
     asymmetry=0.6,
     share=-0.4,
     volume=0.4,
+    rim=1.8,
+    rim_reach=1.5,
 )
 # The log of the signal-to-noise ratio that is enough, and how much of the best is given up for a narrower blur.
 SMOOTHING = (2.5, 0.125)

@@ -25,6 +25,7 @@ from mottle.kernels.records import OUTSIDE
 _ROUNDS, _SPREADS = 3, 2
 _SAMPLE = 40_000
 _WIDEST_EDGE = 8
+_PRESENT = 0.05  # the least share of its surroundings that a class has, to count as near a pixel
 _TAIL = 2.0  # nats, beyond which evidence grows only as the distance does
 STEP_OVER_SLOPE = np.sqrt(2 * np.pi)  # the height of a blurred step, over its steepest slope and its width
 
@@ -118,7 +119,8 @@ class _Field:
         evenness: float = 0,
     ) -> None:
         self.relief, self.log_prior = relief, relief.scan.log_prior(owners)
-        self.chances = self.scores = np.equal.outer(np.arange(len(owners), dtype=np.uint8), labels).astype(np.float32)
+        self.chances = np.equal.outer(np.arange(len(owners), dtype=np.uint8), labels).astype(np.float32)
+        self.scores = self.nearby = self.chances
         tuning, steepest = constants.MEAN_FIELD, _span(look) / (STEP_OVER_SLOPE * look.edge_width)
         # Even phases have no uneven places to fill, so the smoothing takes over part of the spreading's work.
         self.cohesion = np.float32(tuning.cohesion * min(1 - evenness / 2, tuning.volume if labels.ndim == 3 else 1))
@@ -132,7 +134,8 @@ class _Field:
     def sure(self, look: Appearance) -> np.ndarray:
         """The weight of each pixel in each class's level: near 1 where it is flat and deep within the class."""
         depth = constants.MEAN_FIELD.depth * look.edge_width / look.steps
-        weights = np.maximum(2 * blurred(self.chances, depth**2, self.relief.mask) - 1, 0)
+        self.nearby = blurred(self.chances, depth**2, self.relief.mask)
+        weights = np.maximum(2 * self.nearby - 1, 0)
         for _ in range(2):
             np.square(weights, out=weights)
         weights += np.float32(1e-3) * (self.chances > 0.5)  # a class of thin features has no deep pixels
@@ -142,10 +145,11 @@ class _Field:
     def update(self, look: Appearance, sure: np.ndarray) -> None:
         tuning, whitening = constants.MEAN_FIELD, look.whitening.astype(np.float32)
         smooth, fine = (np.tensordot(whitening, values, 1) for values in (self.relief.smooth, self.fine))
-        plateaus, evidence = (look.plateaus @ look.whitening.T).astype(np.float32), np.empty_like(sure)
-        for k, plateau in enumerate(plateaus):
-            level = _local_level((smooth.T - plateau).T, sure[k], tuning.reach * look.edge_width / look.steps)
-            evidence[k] = look.handicaps[k] - np.square((fine.T - plateau).T - level).sum(0) / 2
+        plateaus = (look.plateaus @ look.whitening.T).astype(np.float32)
+        reach = tuning.reach * look.edge_width / look.steps
+        levels = np.array([_local_level(smooth, *pair, reach) for pair in zip(plateaus, sure, strict=True)])
+        fine -= self._overshoot(smooth, levels, look)
+        evidence = (np.square(fine - levels).sum(1).T / np.float32(-2) + look.handicaps.astype(np.float32)).T
         _discount_blends(evidence, self.relief.slope, look)
         evidence = np.float32(_TAIL) * (1 - np.sqrt(1 + np.float32(2 / _TAIL) * (evidence.max(0) - evidence)))
         if self.log_prior is not None:
@@ -155,6 +159,14 @@ class _Field:
             around = self.diffusion(self.chances[1:], tuning.spread * look.edge_width)
             self.scores = evidence + self.cohesion * np.concatenate([1 - around.sum(0)[None], around])
             self.chances = softmax(self.scores)
+
+    def _overshoot(self, smooth: np.ndarray, levels: np.ndarray, look: Appearance) -> np.ndarray:
+        """How far a bright rim or a dark fringe moves the middle of an edge from that of the classes' local levels."""
+        tuning, absent = constants.MEAN_FIELD, np.float32(1e6) * (self.nearby < _PRESENT)[:, None]
+        beyond = smooth - np.minimum(np.maximum(smooth, (levels + absent).min(0)), (levels - absent).max(0))
+        on_border = np.minimum((1 - self.nearby.max(0)) / np.float32(4 * _PRESENT), 1)
+        beyond = blurred(beyond * self.relief.mask, np.square(tuning.rim_reach * look.edge_width / look.steps))
+        return np.float32(tuning.rim) * on_border * self.relief.mask * beyond
 
     @property
     def labels(self) -> np.ndarray:
@@ -203,14 +215,13 @@ def _span(look: Appearance) -> float:
     return contrast(look.plateaus) or 4 * look.noise + 1e-6
 
 
-def _local_level(departures: np.ndarray, weights: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """A weighted Gaussian mean, shrunk to 0, on a coarser lattice. `reach` is its standard deviation by axis."""
+def _local_level(values: np.ndarray, plateau: np.ndarray, weights: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """A weighted Gaussian mean, shrunk to the plateau, on a coarser lattice. `reach` is its standard deviation."""
     block = tuple(2 ** max(int(np.log2(length / 2)), 0) for length in reach)
-    sums = binned(np.concatenate([departures * weights, weights[None]]), block)
+    sums = binned(np.concatenate([(values.T - plateau).T * weights, weights[None]]), block)
     sums = blurred(sums, np.square(reach / block), mirrored=False)
-    return interpolated(
-        sums[:-1] / (sums[-1] + np.float32(constants.MEAN_FIELD.shrinkage * np.prod(block))), block, weights.shape
-    )
+    departures = sums[:-1] / (sums[-1] + np.float32(constants.MEAN_FIELD.shrinkage * np.prod(block)))
+    return interpolated((departures.T + plateau).T, block, weights.shape)
 
 
 def _discount_blends(evidence: np.ndarray, slope: np.ndarray, look: Appearance) -> None:
