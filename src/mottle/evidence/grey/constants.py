@@ -8,6 +8,7 @@ class MeanField(NamedTuple):
 
     reach: float  # of the mean that gives a local level
     shrinkage: float  # the density of sure pixels at which a local level is halfway to the plateau
+    drift: float  # the most by which a pixel can draw a local level from the plateau, over the contrast
     depth: float  # of a sure pixel within its class
     spread: float  # how far a class spreads where no edge stops it
     edge: float  # the step that stops it, in median steps
@@ -26,6 +27,7 @@ class MeanField(NamedTuple):
 MEAN_FIELD = MeanField(
     reach=6.7,
     shrinkage=0.01,
+    drift=0.5,
     depth=1,
     spread=8.0,
     edge=2.6,

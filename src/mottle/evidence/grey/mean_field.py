@@ -147,7 +147,8 @@ class _Field:
         smooth, fine = (np.tensordot(whitening, values, 1) for values in (self.relief.smooth, self.fine))
         plateaus = (look.plateaus @ look.whitening.T).astype(np.float32)
         reach = tuning.reach * look.edge_width / look.steps
-        levels = np.array([_local_level(smooth, *pair, reach) for pair in zip(plateaus, sure, strict=True)])
+        farthest = np.float32(tuning.drift * (contrast(plateaus) or 4))
+        levels = np.array([_local_level(smooth, *pair, reach, farthest) for pair in zip(plateaus, sure, strict=True)])
         fine -= self._overshoot(smooth, levels, look)
         evidence = (np.square(fine - levels).sum(1).T / np.float32(-2) + look.handicaps.astype(np.float32)).T
         _discount_blends(evidence, self.relief.slope, look)
@@ -215,10 +216,12 @@ def _span(look: Appearance) -> float:
     return contrast(look.plateaus) or 4 * look.noise + 1e-6
 
 
-def _local_level(values: np.ndarray, plateau: np.ndarray, weights: np.ndarray, reach: np.ndarray) -> np.ndarray:
+def _local_level(
+    values: np.ndarray, plateau: np.ndarray, weights: np.ndarray, reach: np.ndarray, farthest: np.float32
+) -> np.ndarray:
     """A weighted Gaussian mean, shrunk to the plateau, on a coarser lattice. `reach` is its standard deviation."""
     block = tuple(2 ** max(int(np.log2(length / 2)), 0) for length in reach)
-    sums = binned(np.concatenate([(values.T - plateau).T * weights, weights[None]]), block)
+    sums = binned(np.concatenate([(values.T - plateau).T.clip(-farthest, farthest) * weights, weights[None]]), block)
     sums = blurred(sums, np.square(reach / block), mirrored=False)
     departures = sums[:-1] / (sums[-1] + np.float32(constants.MEAN_FIELD.shrinkage * np.prod(block)))
     return interpolated((departures.T + plateau).T, block, weights.shape)
