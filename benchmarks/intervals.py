@@ -11,19 +11,19 @@ from benchmarks.support.timing import print_table
 
 def cases(rng):
     for kind in STRUCTURES:
-        for _ in range(12):
+        for _ in range(30):
             yield kind, ideal(rng, kind, (rng.choice([128, 192]),) * 2)
-    for kind in ["Pores", "Polygons", "Spheres"] * 4:
+    for kind in ["Pores", "Polygons", "Spheres"] * 7:
         yield "3D, 48³", ideal(rng, kind, (48,) * 3)
-    for kind in ["Pores", "Polygons", "Spheres"] * 2:
+    for kind in ["Pores", "Polygons", "Spheres"] * 4:
         yield "Large, 1024²", ideal(rng, kind, (1024,) * 2)
-    for kind in list(STRUCTURES) * 3:
+    for kind in list(STRUCTURES) * 5:
         yield "With flaws, 256²", flawed(rng, kind, (256,) * 2)
 
 
-def run():
+def run(seed=2027):
     found = defaultdict(list)
-    for kind, specimen in cases(np.random.default_rng(2027)):
+    for kind, specimen in cases(np.random.default_rng(seed)):
         result = mottle.segment(specimen.image, len(specimen.fractions), rng=0)
         estimate, truth = result.fractions, specimen.fractions
         held = np.mean((estimate.low <= truth) & (truth <= estimate.high))

@@ -187,7 +187,7 @@ def doubt_row(case):
     """For each softness, the stated error and the sources of error; with the actual errors."""
     micrograph, image, guidance = prepared(case)
     model = replace(
-        grey_model([image.survey], image.image, guidance, OPTIONS, 0, Workers(), lambda *_: None), rivals=()
+        grey_model([image.survey], image.image, guidance, OPTIONS, Workers(), lambda *_: None), rivals=()
     )
     rng = np.random.default_rng(0)
     seen, _ = CalibratedModel.of(model, image.survey, OPTIONS, 0).observe(image.tile, rng)

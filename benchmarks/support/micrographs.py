@@ -191,6 +191,13 @@ def _depths(rng, truth, size):
     return sign * members * rng.uniform(0.1, 0.3) * made.wavy(rng, truth.shape, size).clip(-2.5, 2)
 
 
+def _fine_porosity(rng, truth, size):
+    """Parts of the commoner end phase hold detail finer than the blur, so their grey lies part of the way to the next."""
+    _, sign = _rarer_end(truth)
+    share = made.wavy(rng, truth.shape, size * rng.uniform(0.5, 2)) + rng.uniform(-0.7, 0.5)
+    return -sign * rng.uniform(0.25, 0.5) * np.tanh(share.clip(0) * 1.5) * (truth == (sign > 0) * truth.max())
+
+
 def _patches(rng, truth, size):
     return rng.uniform(0.05, 0.2) * made.wavy(rng, truth.shape, size * rng.uniform(0.7, 4))
 
@@ -244,6 +251,9 @@ def _dense_grains(rng, truth, size):
 _FLAWS = [
     _grains,
     _depths,
+    _fine_porosity,
+    _fine_porosity,
+    _fine_porosity,
     _patches,
     _mottling,
     _rims,

@@ -145,13 +145,47 @@ def test_rims_that_outshine_the_contrast_do_not_become_the_phases():
     assert error(segment(image), truth) < 0.6 * threshold
 
 
-@pytest.mark.parametrize("flaw", ["gamma", "scratches", "flashes", "pore backs"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_glow_round_pores_takes_no_phase_and_moves_no_border(seed):
+    truth = foam((128, 128), 0.2, 4, seed)
+    glow = 1.5 * truth * np.exp((1 - ndimage.distance_transform_edt(truth)) / 2)
+    result = segment(photograph(truth, (0, 1), 0.15, seed=seed) + ndimage.gaussian_filter(glow, 0.8))
+    assert error(result, truth) < 0.02 and abs(result.fractions.value[0] - 0.2) < 0.02
+
+
+@pytest.mark.parametrize("grey", [-2.5, 3.5])
+def test_a_blurred_inclusion_of_two_per_cent_takes_no_phase(grey):
+    truth = foam((192, 192), 0.45, 6)
+    inclusion = np.hypot(*(np.indices(truth.shape) - 60)) < 15
+    image = photograph(np.where(inclusion, 2, truth), (0, 1, grey), 0.15, 1)
+    image += 0.12 * specimens.wavy(np.random.default_rng(2), truth.shape, 10)
+    assert error(segment(image), truth, ~ndimage.binary_dilation(inclusion, iterations=3)) < 0.04
+
+
+def test_gamma_is_decoded_and_levels_keep_the_images_units():
+    truth = foam((128, 128), 0.2, 3)
+    linear = photograph(truth, (0.05, 0.7), 0.014, 1.2).clip(0)
+    plain, encoded = segment(linear), segment(255 * linear ** (1 / 2.2))
+    assert plain.model["gamma"] == 1 and encoded.model["gamma"] == pytest.approx(2.2, abs=0.2)
+    assert error(encoded, truth) < 0.01
+    levels, noise = np.array([(phase.level[0], phase.noise_sd[0]) for phase in encoded.phases]).T
+    np.testing.assert_allclose(levels, 255 * np.array([0.05, 0.7]) ** (1 / 2.2), atol=6)
+    assert noise[0] > 3 * noise[1]
+    again = mottle.apply(mottle.Model.from_mapping(dict(encoded.model)), 255 * linear.T ** (1 / 2.2), rng=0)
+    assert error(again, truth.T) < 0.01
+
+
+def test_a_rough_dark_phase_is_not_taken_for_gamma():
+    truth = foam((128, 128), 0.4, 5)
+    noise = np.where(truth, 4, 12) * np.random.default_rng(0).standard_normal(truth.shape)
+    assert segment(photograph(truth, (60, 180), 0, 1.2) + noise).model["gamma"] == 1
+
+
+@pytest.mark.parametrize("flaw", ["scratches", "flashes", "pore backs"])
 def test_what_the_model_does_not_know_is_right_or_not_called_sound(flaw):
     truth, rng = foam((128, 128), 0.2, 3), np.random.default_rng(0)
     image = photograph(truth, (0.05, 0.7), 0.02, 1.2)
-    if flaw == "gamma":
-        image = image.clip(0) ** 0.45
-    elif flaw == "pore backs":
+    if flaw == "pore backs":
         image += 0.4 * (1 - truth) * np.roll(truth, 3, 0)
     else:
         for row, start in rng.integers(100, size=(14, 2)):

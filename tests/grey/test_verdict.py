@@ -71,6 +71,12 @@ def test_the_command_gives_the_verdict_and_takes_a_reading(three_as_two, tmp_pat
     np.testing.assert_allclose(second["fractions"]["value"], summary["readings"][1]["fractions"], atol=0.01)
 
 
+def test_the_seed_does_not_choose_between_fair_readings(three_as_two):
+    image, _, result = three_as_two
+    other = mottle.segment(image, 2, rng=1)
+    assert other.model == result.model and not np.array_equal(other.draws, result.draws)
+
+
 def test_the_verdict_follows_the_error():
     rng = np.random.default_rng(0)
     truth = specimens.blobs(rng, (112, 112), 3)

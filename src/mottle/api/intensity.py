@@ -158,7 +158,7 @@ def _segment(
         volume = given.volume()
 
         def fit(survey: Survey, seed: int, progress: Progress) -> Model:
-            return grey_model([survey], volume, guidance, execution.options, seed, Workers(), progress)
+            return grey_model([survey], volume, guidance, execution.options, Workers(), progress)
 
         return [execution.in_blocks(volume, blocking, fit)]
     images = given.in_memory()
@@ -172,6 +172,6 @@ def _segment(
         parts = zip(images, guidance.painted, guidance.priors, strict=True)
         prepared = [prepare(image, run.options, painted, prior_map) for image, painted, prior_map in parts]
         surveys, fitting = [image.survey for image in prepared], portion(run.progress, 0, _FITTED)
-        model = grey_model(surveys, prepared[0].tile.image, guidance, run.options, run.seed, run.workers, fitting)
+        model = grey_model(surveys, prepared[0].tile.image, guidance, run.options, run.workers, fitting)
         results = replace(run, progress=portion(run.progress, _FITTED, 1)).results(model, prepared)
     return [Result(**fields) for fields in results]

@@ -18,12 +18,11 @@ def grey_model(
     like: Image,
     guidance: Guidance,
     options: Options,
-    seed: int,
     workers: Workers,
     progress: Progress,
 ) -> Model:
     """The model's pixel size is that of the image `like`."""
-    ((_, evidence), *rivals), order, fields = fit_grey(surveys, guidance, options, seed, workers, progress)
+    ((_, evidence), *rivals), order, fields = fit_grey(surveys, guidance, options, workers, progress)
     labels = guidance.labels or tuple(range(1, evidence.rows + 1))
     names = guidance.names or tuple(f"phase {label}" for label in labels)
     if guidance.names and guidance.means is not None:

@@ -63,7 +63,7 @@ def _optics(
 
     def weighed(guidance: Guidance, start: float) -> tuple[Optics, Model]:
         report = portion(run.progress, start, start + 0.5)
-        model = grey_model(surveys, like, guidance, run.options, run.seed, run.workers, report)
+        model = grey_model(surveys, like, guidance, run.options, run.workers, report)
         grey = model.evidence
         assert isinstance(grey, GreyEvidence)
         if grey.misfit == 1 or len(np.unique(grey.owners)) < len(model.labels):

@@ -142,7 +142,7 @@ class GreyEvidence:
         return replace(
             seen,
             prior=self.prior,
-            doubt=ModelError(scan, self.instrument, look, self.histogram, self.misfit) if look.noise else None,
+            doubt=ModelError(scan, self.instrument, look, self.histogram, trust, self.misfit) if look.noise else None,
             keeps_labels=True,
             caveat=_FAINT if faint else _UNEVEN,
             tolerated_error=float(np.interp(self.misfit, (0, 0.3), _TOLERATED_ERROR)),

@@ -49,16 +49,19 @@ class GreyFit(NamedTuple):
 
 
 def fit_grey(
-    surveys: Sequence[Survey], guidance: Guidance, options: Options, seed: int, workers: Workers, progress: Progress
+    surveys: Sequence[Survey], guidance: Guidance, options: Options, workers: Workers, progress: Progress
 ) -> GreyFit:
-    """One image is a list of one, and a volume in blocks is its tiles."""
+    """One image is a list of one, and a volume in blocks is its tiles.
+
+    It takes no seed, since how an image is read must depend on the image alone.
+    """
     images = [tile.image for survey in surveys for tile in survey.tiles]
     refuse_constant(exact := exact_levels(images, guidance.phases))
     if exact is not None and guidance.labels is None and guidance.means is None:
         return _arranged([(1.0, _of_drawing(Units.of(images), exact, len(images[0].shape)))], guidance, [])
     if exact is not None:
         options = replace(options, clipping=False, outliers=False, fix_means=True)
-    fitter = Fitter(guidance, options, images[0].spacing, np.random.default_rng(seed), workers)
+    fitter = Fitter(guidance, options, images[0].spacing, np.random.default_rng(0), workers)
     progress("Evening out", 0)
     units, smoothing, views = fitter.views(surveys)
     progress("Reading the phases", 0.15)
