@@ -18,6 +18,8 @@ from unittest import mock
 import numpy as np
 from scipy import optimize, special, stats
 
+from benchmarks.fits.cases import OPTIONS, WORKERS, cases, each, prepared
+from benchmarks.fits.fractions import trial
 from benchmarks.fits.network import fit_network, store
 from benchmarks.support.micrographs import IGNORED, draw
 from mottle import Options
@@ -37,20 +39,7 @@ from mottle.pipeline.preparation import prepare
 from mottle.pipeline.run import CalibratedModel
 from mottle.pipeline.sampler import sample_labels
 
-OPTIONS = Options(surroundings=False, chains=2)
 FLOOR = 0.01  # added to an error before its logarithm is taken, so that perfect maps do not dominate
-WORKERS = 2
-
-
-def cases(flawed, ideal, first=0):
-    return [(first + n, True) for n in range(flawed)] + [(first + n, False) for n in range(ideal)]
-
-
-@lru_cache(200)
-def prepared(case):
-    micrograph = draw(*case)
-    image = as_image(micrograph.image, channel_axis=micrograph.channel_axis)
-    return micrograph, prepare(image, OPTIONS), check_guidance([image], len(micrograph.fractions), *[None] * 4)
 
 
 def read(case):
@@ -133,17 +122,12 @@ def pattern_search(loss, tuning, some, factors):
     return tuning
 
 
-def each(function, some):
-    with ProcessPoolExecutor(WORKERS) as pool:
-        return list(pool.map(function, some, chunksize=4))
-
-
 def reading_table(case):
     readings = [reading for reading in read(case)[1] if reading.traits is not None]
     return np.array([reading.traits for reading in readings]), np.array([reading_error(case, r) for r in readings])
 
 
-def fit_reading(tables, **keywords):
+def fit_reading(tables):
     """A conditional logit, in which readings of about the least error share the credit."""
     # If the least error is large, none of them is right.
     traits, errors = zip(*(table for table in tables if len(table[1]) > 1 and table[1].min() < 0.15), strict=True)
@@ -155,7 +139,7 @@ def fit_reading(tables, **keywords):
         chances = odds / np.bincount(images, odds)[images]
         return -credit @ np.log(chances), (chances - credit)[:, None]
 
-    return fit_network(np.concatenate(traits), loss, **keywords)
+    return fit_network(np.concatenate(traits), loss, units=8, members=8, decay=1)
 
 
 def trust_row(case):
@@ -171,53 +155,14 @@ def trust_row(case):
 def fit_trust(rows):
     """A logistic regression on which is better, with each image weighted by how much that matters."""
     traits, instrument, mean_field = map(np.array, zip(*rows, strict=True))
-    # Undoing the blur takes three times as long, and so must lower the error by a tenth to be worth it.
-    gains = np.log((mean_field + FLOOR / 3) / (instrument + FLOOR / 3)) - 0.1
+    # Undoing the blur takes three times as long, and is a risk unless it leaves only noise, so it must win by a margin.
+    exactness = traits[:, 1]
+    gains = np.log((mean_field + FLOOR / 3) / (instrument + FLOOR / 3)) - np.interp(exactness, (0, 1), (0.2, 0.05))
 
     def loss(weights):
         return 0.002 * weights @ weights - np.abs(gains) @ special.log_expit(np.sign(gains) * (traits @ weights))
 
     return optimize.minimize(loss, np.zeros(traits.shape[1])).x / 2  # trust spans odds from 1/e to e
-
-
-SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7, 1.2, 2)]
-
-
-def doubt_row(case):
-    """For each softness, the stated error and the sources of error; with the actual errors."""
-    micrograph, image, guidance = prepared(case)
-    model = replace(
-        grey_model([image.survey], image.image, guidance, OPTIONS, Workers(), lambda *_: None), rivals=()
-    )
-    rng = np.random.default_rng(0)
-    seen, _ = CalibratedModel.of(model, image.survey, OPTIONS, 0).observe(image.tile, rng)
-    (sample,) = sample_labels([seen], len(model.evidence.owners), OPTIONS, rng, Workers())
-    outcome, rows = Outcome.of(model, replace(seen, doubt=None), sample, ()), []
-    known = seen.mask & (micrograph.truth != IGNORED)
-    for constants.SOFTNESS in SOFTNESSES:
-        probabilities = outcome.probabilities.copy()
-        sources = seen.doubt.sources(probabilities)
-        rows.append((1 - probabilities.max(0)[known].mean(), sources))
-    misses = outcome.fractions.value - micrograph.fractions
-    return rows, outcome.traces.std((0, 1)), misses, micrograph.error(outcome.labels), case[1]
-
-
-def fit_doubt(rows):
-    """The softness whose stated error is nearest the actual; then weights by Student's likelihood."""
-    rows = [row for row in rows if row[3] < 0.12]  # a wrong reading is for its rivals and the verdict to cover
-    stated = np.sum([[softened[0] for softened in row[0]] for row in rows], 0)
-    best = int(np.argmin(np.abs(stated - sum(row[3] for row in rows))))
-    # Nothing in a flawless image shows that its outlines were drawn a little off.
-    rows = [row for row in rows if not row[4] or row[0][best][1][3].any()]
-    sources = np.concatenate([row[0][best][1] for row in rows], -1)
-    spreads, misses = (np.concatenate([row[n] for row in rows]) for n in (1, 2))
-    sources = np.where(misses > 0, sources[:, 0], sources[:, 1])
-
-    def loss(weights):
-        sds = np.sqrt(spreads**2 + np.square(weights) @ np.square(sources) + 1e-8)
-        return -np.mean(stats.t.logpdf(misses, 2.5, scale=sds))
-
-    return SOFTNESSES[best], np.abs(optimize.minimize(loss, np.full(len(sources), 0.5)).x)
 
 
 def rewrite(**values):
@@ -237,8 +182,8 @@ STAGES = {
         MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(160, 0), (1.5,))
     ),
     "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(90, 20, 500)))),
-    "reading": lambda: store("reading", fit_reading(each(reading_table, cases(3000, 500, 10_000)))),
-    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(150, 200, 2000)))),
+    "reading": lambda: store("reading", fit_reading(each(reading_table, cases(3000, 500, 10_000) + cases(3000, 500, 20_000)))),
+    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(260, 260, 2000)))),
     "doubt": lambda: rewrite(
         **dict(zip(("SOFTNESS", "FRACTION_SD"), fit_doubt(each(doubt_row, cases(120, 240, 3000))), strict=True))
     ),

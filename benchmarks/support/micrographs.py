@@ -99,6 +99,7 @@ def flawed(rng, kind, shape, coloured=False):
     clean = levels[truth] + 0.04 * made.wavy(rng, shape, 2 * blur) * rng.uniform(0.3, 2)
     for flaw in rng.choice(_FLAWS, rng.integers(1, 4), replace=False):
         clean = clean + flaw(rng, truth, size)
+    clean = clean + _pore_backs(*rng.spawn(1), truth, size, blur)
     # Beside a phase that is itself a few specks, nothing tells which specks are foreign.
     foreign = _inclusions(rng, shape, levels[-1]) * (
         rng.random() < 0.3 and np.bincount(truth.ravel()).min() > 0.05 * truth.size
@@ -192,10 +193,19 @@ def _depths(rng, truth, size):
 
 
 def _fine_porosity(rng, truth, size):
-    """Parts of the commoner end phase hold detail finer than the blur, so their grey lies part of the way to the next."""
+    """Parts of the commoner end phase hold detail finer than the blur, which takes their grey toward the next."""
     _, sign = _rarer_end(truth)
     share = made.wavy(rng, truth.shape, size * rng.uniform(0.5, 2)) + rng.uniform(-0.7, 0.5)
     return -sign * rng.uniform(0.25, 0.5) * np.tanh(share.clip(0) * 1.5) * (truth == (sign > 0) * truth.max())
+
+
+def _pore_backs(rng, truth, size, blur):
+    """In some sections, the wall behind each pore shows through. The cut's edge stays sharp, and may cast a shadow."""
+    if rng.random() > 0.3 or blur > 1.5 or np.mean(truth == 0) > 0.5:
+        return 0
+    nearness = np.tanh((made.wavy(rng, truth.shape, size * rng.uniform(0.4, 1.2)) + rng.uniform(0, 1)).clip(0))
+    shadow = rng.uniform(0, 0.8) * np.exp(-ndimage.distance_transform_edt(truth == 0) / 3)
+    return rng.uniform(0.4, 0.8) * nearness * (1 - shadow) * (truth == 0)
 
 
 def _patches(rng, truth, size):

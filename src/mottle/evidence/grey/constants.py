@@ -45,7 +45,7 @@ MEAN_FIELD = MeanField(
 # The log of the signal-to-noise ratio that is enough, and how much of the best is given up for a narrower blur.
 SMOOTHING = (2.5, 0.125)
 # The weights of `trust.traits`.
-TRUST = (-1.71, 0.329, -10.2, -0.0786, -3.35, 0.752, -0.995, -1.51, 1.82)
+TRUST = (-1.69, 1.47, -10.5, 0.091, -2.18, 1.19, -2.3, -1.89, 1.48)
 # How far a threshold may lie elsewhere, over the contrast, and a border, in edge widths.
 SOFTNESS = (0.12, 2.0)
 # The weights of `ModelError.sources`.

@@ -23,7 +23,7 @@ from mottle.evidence.grey.histogram import Histogram, Mixture, gaps
 from mottle.evidence.grey.mean_field import Appearance, Relief, nearest_level
 from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.search.guided_starts import guided_starts
-from mottle.evidence.grey.search.readings import Candidate
+from mottle.evidence.grey.search.readings import LEAST_WEIGHT, Candidate
 from mottle.evidence.grey.search.selection import Contender, Selector
 from mottle.evidence.grey.search.smoothing import choose_smoothing
 from mottle.evidence.guidance import Guidance
@@ -37,7 +37,7 @@ _PATCHES = {2: (256, 260_000), 3: (48, 220_000)}  # their side, and their pixels
 _MOST_IMAGES = 24  # of a large batch, so many are enough to read
 _LEAST_POINTS = 1500
 _RESTARTS, _LARGE_MOVE = 2, 0.06  # of the contrast
-_MOST_RIVALS, _LEAST_WEIGHT = 2, 0.05
+_MOST_RIVALS = 2
 
 
 class GreyFit(NamedTuple):
@@ -74,7 +74,7 @@ def fit_grey(
     if best.trust > 0.5:
         best = replace(best, fit=best.fit.finished(fitter.rng, workers))
     # A phase is dropped only where the instrument explains the image in full, which leaves no room for a rival.
-    rivals = [pair for pair in rivals[:_MOST_RIVALS] if pair[0] > _LEAST_WEIGHT and classes == len(best.fit.shares)]
+    rivals = [pair for pair in rivals[:_MOST_RIVALS] if pair[0] > LEAST_WEIGHT and classes == len(best.fit.shares)]
 
     def evidence(trial: Contender, trust: float) -> GreyEvidence:
         look = trial.reading.look

@@ -39,7 +39,9 @@ def leaves_structure(fit: Deconvolution, rng: np.random.Generator) -> bool:
     residuals = [fit.instrument.residual(*pair, rng)[:1] for pair in zip(fit.scans, fit.labels, strict=True)]
     correlogram = Correlogram.of(residuals, masks)
     chance = 5 * np.sqrt(2 / max(correlogram.pairs_between(2, 5), 1))
-    if correlogram.between(2, 5) > max(chance, 0.25 * abs(correlogram.between(1, 1))) or correlogram.periodic:
+    # A fine texture within a phase can cancel the correlation at short lags, though not at long ones.
+    wide = max(correlogram.between(2, 5), 2 * correlogram.distant)
+    if wide > max(chance, 0.25 * abs(correlogram.between(1, 1))) or correlogram.periodic:
         return True
     # Smoothed noise is symmetric whatever its correlation, and a minority phase is not.
     smooth = [blurred(left, (2.0,) * mask.ndim, mask) for left, mask in zip(residuals, masks, strict=True)]

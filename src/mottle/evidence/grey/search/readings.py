@@ -7,20 +7,23 @@ edges.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
+from scipy import optimize, special
 
 from mottle.core.lattice import thinned
 from mottle.evidence.grey import mean_field
 from mottle.evidence.grey.mean_field import Appearance, Relief
 from mottle.evidence.grey.network import fitted_network
-from mottle.evidence.grey.search.starts import Start, overlap
+from mottle.evidence.grey.search.starts import Start, confusion, overlap
 from mottle.evidence.grey.search.traits import reading_traits
 from mottle.evidence.posterior import Labels
 from mottle.kernels.records import OUTSIDE
 
 _SAMPLE = 60_000
 _UNLIKELY = -50.0
+LEAST_WEIGHT = 0.05  # of a reading that is kept
 _SAME = 0.9  # the least overlap of every class, for two readings to be one
 
 
@@ -46,8 +49,30 @@ class Candidate:
         return _UNLIKELY if self.traits is None else fitted_network("reading")(self.traits).item()
 
 
+def consensus(scores: np.ndarray, labels: Sequence[Labels]) -> np.ndarray:
+    """Weights that put first the likely reading with the fewest pixels wrong, on average over which one is meant.
+
+    They are inversely as that risk, which for two readings leaves their chances as they are.
+    """
+    weights = special.softmax(scores)
+    likely = np.flatnonzero(weights >= min(LEAST_WEIGHT, weights.max()))
+    risks = np.full(len(weights), 1e-9)
+    for one, other in combinations(likely, 2):
+        table = confusion(*_paired(labels[one], labels[other]))
+        differing = 1 - table[optimize.linear_sum_assignment(-table)].sum() / max(table.sum(), 1)
+        risks[[one, other]] += differing * weights[[other, one]]
+    weights[likely] = weights[likely].sum() * special.softmax(-np.log(risks[likely]))
+    return weights
+
+
 def same_labels(first: Labels, second: Labels) -> bool:
     """Whether two labellings of the same patches are one reading."""
+    one, other = _paired(first, second)
+    return bool(one.size) and overlap(one, other) > _SAME
+
+
+def _paired(first: Labels, second: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Both labels of some of the pixels."""
     (one,), (other,) = (thinned([found[None] for found in labels], _SAMPLE) for labels in (first, second))
     inside = (one != OUTSIDE) & (other != OUTSIDE)
-    return bool(inside.any()) and overlap(one[inside], other[inside]) > _SAME
+    return one[inside], other[inside]

@@ -16,7 +16,7 @@ from mottle.evidence.grey.optics.deconvolution import Deconvolution
 from mottle.evidence.grey.optics.description_length import description_length, leaves_structure
 from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.optics.trust import trust_in
-from mottle.evidence.grey.search.readings import Candidate, same_labels
+from mottle.evidence.grey.search.readings import Candidate, consensus, same_labels
 from mottle.evidence.grey.search.starts import FEW_PHASES, Start, propose
 from mottle.evidence.options import Options
 from mottle.evidence.patches import choose_patches
@@ -113,10 +113,11 @@ class Selector:
             np.array([trial.reading.score + _EXACT * trial.exactness for trial in trials])
             - _WORTH * exact.exactness * excess
         )
+        weights = consensus(scores, [trial.reading.labels for trial in trials])
         distinct: list[tuple[float, Contender]] = []
-        for n in np.argsort(-scores):
+        for n in np.lexsort([-scores, -weights]):
             if not any(trials[n].same_as(other) for _, other in distinct):
-                distinct.append((float(np.exp(scores[n] - scores.max())), trials[n]))
+                distinct.append((float(weights[n] / weights.max()), trials[n]))
         best = self._sharpened(distinct[0][1].improved(2 * _TRIAL_ROUNDS - distinct[0][1].fit.rounds), windows)
         total = sum(weight for weight, _ in distinct)
         return [(1 / total, best), *((weight / total, trial) for weight, trial in distinct[1:])]

@@ -56,10 +56,15 @@ def propose(histogram: Histogram, phases: int, rng: np.random.Generator) -> list
     return distinct
 
 
+def confusion(first: np.ndarray, second: np.ndarray, masses: np.ndarray | None = None) -> np.ndarray:
+    """How much has each pair of labels."""
+    size = int(max(first.max(initial=0), second.max(initial=0))) + 1
+    return np.bincount(first.astype(int) * size + second, masses, size**2).reshape(size, size)
+
+
 def overlap(first: np.ndarray, second: np.ndarray, masses: np.ndarray | None = None) -> float:
     """The Jaccard index of the class that two labellings agree on least, whatever its number in each."""
-    size = int(max(first.max(), second.max())) + 1
-    table = np.bincount(first.astype(int) * size + second, masses, size**2).reshape(size, size)
+    table = confusion(first, second, masses)
     indices = table / (table.sum(0) + table.sum(1)[:, None] - table + 1e-300)
     return float(min(indices.max(1)[table.any(1)].min(), indices.max(0)[table.any(0)].min()))
 

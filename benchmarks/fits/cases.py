@@ -1,0 +1,33 @@
+"""The generated images that the model of grey levels is fitted to. A case is a seed, and whether it has flaws."""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache
+
+from benchmarks.support.micrographs import draw
+from mottle import Options
+from mottle.core.validation import as_image
+from mottle.evidence.guidance import check_guidance
+from mottle.pipeline.preparation import prepare
+
+OPTIONS = Options(surroundings=False)
+WORKERS = 2
+
+
+def cases(flawed, ideal, first=0):
+    return [(first + n, True) for n in range(flawed)] + [(first + n, False) for n in range(ideal)]
+
+
+def ready(micrograph):
+    """With its prepared image and its guidance."""
+    image = as_image(micrograph.image, channel_axis=micrograph.channel_axis)
+    return micrograph, prepare(image, OPTIONS), check_guidance([image], len(micrograph.fractions), *[None] * 4)
+
+
+@lru_cache(200)
+def prepared(case):
+    return ready(draw(*case))
+
+
+def each(function, some):
+    with ProcessPoolExecutor(WORKERS) as pool:
+        return list(pool.map(function, some, chunksize=4))
