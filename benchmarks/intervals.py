@@ -25,6 +25,7 @@ def run(seed=2027):
     found = defaultdict(list)
     for kind, specimen in cases(np.random.default_rng(seed)):
         result = mottle.segment(specimen.image, len(specimen.fractions), rng=0)
+        specimen = specimen.numbered_as(result.labels, result.fractions.value)
         estimate, truth = result.fractions, specimen.fractions
         held = np.mean((estimate.low <= truth) & (truth <= estimate.high))
         sizes = np.mean(estimate.high - estimate.low) / 2, np.mean(np.abs(estimate.value - truth))

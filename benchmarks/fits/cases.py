@@ -1,4 +1,4 @@
-"""The generated images that the model of grey levels is fitted to. A case is a seed, and whether it has flaws."""
+"""The generated images that the model of grey levels is fitted to. A case is the arguments of `draw`."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache
@@ -13,8 +13,8 @@ OPTIONS = Options(surroundings=False)
 WORKERS = 2
 
 
-def cases(flawed, ideal, first=0):
-    return [(first + n, True) for n in range(flawed)] + [(first + n, False) for n in range(ideal)]
+def cases(flawed, ideal, first=0, growth=1, kind=None):
+    return [(first + n, flaws, growth, kind) for flaws, count in ((True, flawed), (False, ideal)) for n in range(count)]
 
 
 def ready(micrograph):

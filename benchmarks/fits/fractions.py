@@ -5,6 +5,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+from scipy import optimize
 
 from benchmarks.fits.cases import OPTIONS, prepared
 from benchmarks.fits.network import fit_network
@@ -12,6 +13,7 @@ from benchmarks.support.micrographs import IGNORED
 from mottle.core.progress import silent
 from mottle.engine import Workers
 from mottle.evidence.grey import constants
+from mottle.evidence.grey.doubt import error_scales
 from mottle.evidence.protocol import Doubt
 from mottle.pipeline.grey import grey_model
 from mottle.pipeline.outcome import Outcome
@@ -20,6 +22,12 @@ from mottle.pipeline.sampler import sample_labels
 from mottle.uncertainty.intervals import fraction_interval
 
 SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7, 1.2, 2)]
+DEGREES = 4  # of Student's t
+# The share of the fractions to hold, where the model is exact and where it is not. The first leaves the worst kind of
+# image about 90%. The generated flaws are harsher than real ones, on which the second holds as often.
+HELD = 0.96, 0.87
+DECAY = 5, 12
+WRONG = 0.15  # of the pixels; a reading so wrong is for its rivals and the verdict to cover
 
 
 class Trial(NamedTuple):
@@ -33,6 +41,7 @@ class Trial(NamedTuple):
     value: np.ndarray
     spread: np.ndarray  # the posterior's standard deviation
     rivals: list
+    misfit: float
 
 
 def trial_of(micrograph, image, guidance):
@@ -51,10 +60,70 @@ def trial_of(micrograph, image, guidance):
         return Doubt(probabilities, np.zeros(len(probabilities)))
 
     outcome = Outcome.of(model, replace(seen, doubt=record), sample, maps)
+    micrograph = micrograph.numbered_as(outcome.labels, outcome.fractions.value)
     spread = np.hypot(outcome.traces.std((0, 1)), 1 / known.sum())
     rivals = [replace(rival, labels=None) for rival in outcome.readings[1:]]
-    return Trial(*found, micrograph.error(outcome.labels), micrograph.fractions, outcome.fractions.value, spread, rivals)
+    error, value = micrograph.error(outcome.labels), outcome.fractions.value
+    return Trial(*found, error, micrograph.fractions, value, spread, rivals, seen.doubt.misfit)
 
 
 def trial(case):
     return trial_of(*prepared(case))
+
+
+def fit_softness(trials):
+    """The one under which the stated error is nearest the actual."""
+    stated, actual = zip(*((found.stated, found.error) for found in trials if found.error < WRONG), strict=True)
+    return SOFTNESSES[np.argmin(np.abs(np.sum(stated, 0) - np.sum(actual)))]
+
+
+def interval(found, networks):
+    sds = np.hypot(found.spread, found.movable * error_scales(found.traits, found.misfit, networks))
+    return fraction_interval(found.value, sds, found.rivals)
+
+
+def held(found, networks):
+    estimate = interval(found, networks)
+    return np.mean((estimate.low <= found.truth) & (found.truth <= estimate.high))
+
+
+def fit_fractions(trials):
+    """The networks for an exact model and for an inexact one. Each image counts as far as it is of that kind."""
+    trials = [found for found in trials if found.error < WRONG]
+    misfits = np.array([found.misfit for found in trials])
+    parts = zip((1 - misfits, misfits), DECAY, HELD, strict=True)
+    return [widened(likeliest(trials, weights, decay), trials, weights, share) for weights, decay, share in parts]
+
+
+def likeliest(trials, weights, decay):
+    """Under a Student's t that has a scale for each side."""
+    used, shares = zip(*((found, weight) for found, weight in zip(trials, weights, strict=True) if weight), strict=True)
+    rows = [(found.movable, found.traits, found.spread, found.value - found.truth) for found in used]
+    movable, traits, spread, miss = map(np.concatenate, zip(*rows, strict=True))
+    phases = [len(found.value) for found in used]
+    weights = np.repeat(np.divide(shares, phases), phases)
+    side = np.transpose([miss > 0, miss <= 0])
+
+    def loss(outputs):
+        systematic = np.square(movable[:, None] * np.exp(outputs.clip(-20, 20)))
+        sds = np.sqrt(systematic + spread[:, None] ** 2)
+        squares = np.square(miss / sds[side]) / DEGREES
+        value = np.log(sds.sum(1)) + (DEGREES + 1) / 2 * np.log1p(squares)
+        slope = sds / sds.sum(1, keepdims=True) - side * ((DEGREES + 1) * squares / (1 + squares))[:, None]
+        return weights @ value, weights[:, None] * slope * systematic / sds**2
+
+    return fit_network(traits, loss, outputs=2, units=10, members=4, decay=decay)
+
+
+def widened(network, trials, weights, share):
+    """Until it holds this share of the fractions."""
+
+    def by(log_factor):
+        output = network.output.copy()
+        output[len(network.mean)] += log_factor  # the bias
+        return replace(network, output=output)
+
+    def shortfall(log_factor):
+        return share - np.average([held(found, [by(log_factor)] * 2) for found in trials], weights=weights)
+
+    return by(optimize.brentq(shortfall, -2, 3, xtol=0.01))

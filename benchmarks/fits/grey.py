@@ -1,43 +1,35 @@
-"""Fit `mottle.evidence.grey.constants` to generated images, and rewrite that file. No real image is used.
+"""Fit the constants and networks of `mottle.evidence.grey` to generated images alone, and rewrite them.
 
     python -m benchmarks.fits.grey [mean_field] [smoothing] [reading] [trust] [doubt]
 
-Each stage rests on those before it. All five take about half an hour on two cores.
+Each stage rests on those before it. All five take about 40 minutes on two cores.
 """
 
 import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
+from benchmarks.fits import fractions
 from benchmarks.fits.cases import OPTIONS, WORKERS, cases, each, prepared
-from benchmarks.fits.fractions import trial
 from benchmarks.fits.network import fit_network, store
-from benchmarks.support.micrographs import IGNORED, draw
-from mottle import Options
+from benchmarks.support.micrographs import IGNORED
 from mottle.core.units import Units
-from mottle.core.validation import as_image
 from mottle.engine import Workers
 from mottle.evidence.grey import constants, fit
 from mottle.evidence.grey.artefacts.detector import Detector
+from mottle.evidence.grey.doubt import FRACTION_NETWORKS
 from mottle.evidence.grey.fit import Fitter
 from mottle.evidence.grey.optics import trust
 from mottle.evidence.grey.search import smoothing
 from mottle.evidence.grey.search.readings import Candidate
-from mottle.evidence.guidance import check_guidance
-from mottle.pipeline.grey import grey_model
-from mottle.pipeline.outcome import Outcome
-from mottle.pipeline.preparation import prepare
-from mottle.pipeline.run import CalibratedModel
-from mottle.pipeline.sampler import sample_labels
 
 FLOOR = 0.01  # added to an error before its logarithm is taken, so that perfect maps do not dominate
 
@@ -177,16 +169,26 @@ def rewrite(**values):
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", path], check=True)
 
 
+def refit_doubt():
+    some = cases(400, 800, 3000) + cases(60, 40, 5000, growth=9)
+    for kind in "Touching discs", "Films", "Cracks", "Rare pores":  # thin features, whose errors are the largest
+        some += cases(0, 70, 6000, kind=kind)
+    trials = each(fractions.trial, some)
+    rewrite(SOFTNESS=fractions.fit_softness(trials))
+    for name, network in zip(FRACTION_NETWORKS, fractions.fit_fractions(trials), strict=True):
+        store(name, network)
+
+
 STAGES = {
     "mean_field": lambda: rewrite(
         MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(160, 0), (1.5,))
     ),
     "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(90, 20, 500)))),
-    "reading": lambda: store("reading", fit_reading(each(reading_table, cases(3000, 500, 10_000) + cases(3000, 500, 20_000)))),
-    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(260, 260, 2000)))),
-    "doubt": lambda: rewrite(
-        **dict(zip(("SOFTNESS", "FRACTION_SD"), fit_doubt(each(doubt_row, cases(120, 240, 3000))), strict=True))
+    "reading": lambda: store(
+        "reading", fit_reading(each(reading_table, cases(3000, 500, 10_000) + cases(3000, 500, 20_000)))
     ),
+    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(260, 260, 2000)))),
+    "doubt": refit_doubt,
 }
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """Generated images with the flaws of real ones: uneven phases, rims, relief, stray matter and shading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, optimize
 
 from benchmarks.support import specimens as made
 
@@ -25,6 +25,16 @@ class Micrograph:
 
     def error(self, labels):
         return float(np.mean((labels != self.truth + 1)[self.truth != IGNORED]))
+
+    def numbered_as(self, labels, fractions):
+        """With the phases in the order of a result that found some absent, and so put those last."""
+        count, known = len(fractions), (self.truth != IGNORED) & (labels > 0)
+        if np.all(fractions):
+            return self
+        table = np.bincount(self.truth[known] * count + labels[known] - 1, minlength=count**2).reshape(count, count)
+        rows = np.full(IGNORED + 1, IGNORED)
+        rows[:count] = optimize.linear_sum_assignment(-table)[1]
+        return replace(self, truth=rows[self.truth], fractions=self.fractions[np.argsort(rows[:count])])
 
 
 def touching_discs(rng, shape, size):
@@ -279,9 +289,10 @@ _FLAWS = [
 ]
 
 
-def draw(seed, flaws):
-    """One of any kind, mostly of two phases, and now and then a volume or in colour."""
+def draw(seed, flaws, growth=1, kind=None):
+    """One of any kind, mostly of two phases, and now and then a volume or in colour. `growth` scales its pixels."""
     rng = np.random.default_rng([seed, int(flaws)])
     shape = (44,) * 3 if rng.random() < 0.08 else (int(rng.choice([128, 176, 256] if flaws else [128, 176])),) * 2
-    kind = str(rng.choice(list(STRUCTURES)))
+    shape = tuple(round(side * growth ** (1 / len(shape))) for side in shape)
+    kind = kind or str(rng.choice(list(STRUCTURES)))
     return flawed(rng, kind, shape, len(shape) == 2 and rng.random() < 0.1) if flaws else ideal(rng, kind, shape)

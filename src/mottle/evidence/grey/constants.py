@@ -48,5 +48,3 @@ SMOOTHING = (2.5, 0.125)
 TRUST = (-1.69, 1.47, -10.5, 0.091, -2.18, 1.19, -2.3, -1.89, 1.48)
 # How far a threshold may lie elsewhere, over the contrast, and a border, in edge widths.
 SOFTNESS = (0.12, 2.0)
-# The weights of `ModelError.sources`.
-FRACTION_SD = (0.0581, 9.17, 0.196, 0.567, 0.944, 6.56)

@@ -5,6 +5,7 @@ pixels that are in doubt or on a border. How many of them it moves, and which wa
 map, which was fitted to generated images.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,19 @@ from mottle.evidence.grey import constants
 from mottle.evidence.grey.histogram import Mixture, contrast
 from mottle.evidence.grey.map_traits import MapSample
 from mottle.evidence.grey.mean_field import Appearance, level_scores, softmax
-from mottle.evidence.grey.network import fitted_network
+from mottle.evidence.grey.network import Network, fitted_network
 from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.protocol import Doubt
 
+FRACTION_NETWORKS = "fractions_exact", "fractions_inexact"
 _MOST_SOFTENING = 0.45  # under a half, so that a label of which the sampler is sure stays
+
+
+def error_scales(traits: np.ndarray, misfit: float, networks: Iterable[Network]) -> np.ndarray:
+    """Standard deviations over the movable share, (below or above, row). The networks are for misfits of 0 and 1."""
+    exact, inexact = (network(traits).T for network in networks)
+    return np.exp((1 - misfit) * exact + misfit * inexact)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +44,7 @@ class ModelError:
     def __call__(self, probabilities: np.ndarray) -> Doubt:
         movable, traits = self.traits(probabilities)
         self.soften(probabilities)
-        return Doubt(probabilities, movable * np.exp(fitted_network("fractions")(traits).T))
+        return Doubt(probabilities, movable * error_scales(traits, self.misfit, map(fitted_network, FRACTION_NETWORKS)))
 
     def traits(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the share of the pixels that an error could easily move, and its traits: (row, trait)."""

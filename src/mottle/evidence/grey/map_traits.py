@@ -12,6 +12,7 @@ from mottle.kernels.records import OUTSIDE
 
 _PATCHES = {2: (256, 200_000), 3: (48, 200_000)}  # their side, and their pixels in all
 _BORDER_WEIGHT = 0.05  # of a pixel on a border, beside one that is wholly in doubt
+_SLIGHT = 0.1, 0.05, 0.05, 0.1, 0.02, 0.05, 0.02  # about what chance leaves of each difference
 _DEEP = 0.97  # the least share of its surroundings that a pixel's phase has
 
 
@@ -38,7 +39,8 @@ class MapSample:
         overall = probabilities.reshape(len(chances), -1)[:, :: labels.size // 10**6 | 1].sum(1, dtype=float)
         overall /= max(overall.sum(), 1e-30)
         scarcity = (overall * (1 - overall) + 1e-6) / (self.shares * (1 - self.shares) + 1e-6)
-        self.movable_overall = self.movable * scarcity
+        # A phase that seems absent may hide in the blur of the others' borders.
+        self.movable_overall = np.where(overall > 0, self.movable * scarcity, np.max(self.movable * scarcity))
 
     def traits(self, levels: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """(row, trait), given each class's grey level and the row that owns it."""
@@ -49,8 +51,11 @@ class MapSample:
         gains = [(np.bincount(found, minlength=rows) / found.size - self.shares) / self.movable for found in other_maps]
         convex = _mean(np.sign(0.5 - self.nearby), self.edges & (self.nearby > 0.1) & (self.nearby < 0.9))
         between = np.isin(range(rows), owners[np.argsort(levels[:, 0])[1:-1]])
-        size = np.log(self.movable * len(self.labels))
-        return np.vstack([of_row, of_neighbours, np.arcsinh(gains), convex, between, size]).T
+        size, lacking = np.log(self.movable * len(self.labels)), np.full(rows, len(set(owners)) < rows)
+        signed = np.vstack([of_row, of_neighbours, np.arcsinh(gains), convex, between, size, lacking])
+        # Between phases that are alike the errors cancel, whichever way a difference would point.
+        differences = np.vstack([of_row[:3] - of_neighbours[:3], of_row[3], np.arcsinh(gains[:2]), convex])
+        return np.vstack([signed, np.log(np.abs(differences).T + _SLIGHT).T]).T
 
     def _shapes(self) -> list[np.ndarray]:
         thinness = self.border / (self.shares + 1e-4)
