@@ -54,11 +54,11 @@ def row(name, seed):
         name,
         f"{peer:.2%}",
         f"{ours:.2%}",
-        *(f"{own / peer:.2f}" for own in (ours, *(error(**o) for o in without(specimen.image.ndim).values()))),
+        *(f"{found / peer:.2f}" for found in (ours, *(error(**o) for o in without(specimen.image.ndim).values()))),
     )
 
 
-def run():
+def run(seed=100):
     print_table(
-        ["Image", "Tuned peer", "mottle", "Ratio", *without(2)], (row(name, 100 + n) for n, name in enumerate(CASES))
+        ["Image", "Tuned peer", "mottle", "Ratio", *without(2)], (row(name, seed + n) for n, name in enumerate(CASES))
     )

@@ -169,6 +169,10 @@ def rewrite(**values):
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", path], check=True)
 
 
+def refit_reading():
+    store("reading", fit_reading(each(reading_table, cases(3000, 500, 10_000) + cases(3000, 500, 20_000))))
+
+
 def refit_doubt():
     some = cases(400, 800, 3000) + cases(60, 40, 5000, growth=9)
     for kind in "Touching discs", "Films", "Cracks", "Rare pores":  # thin features, whose errors are the largest
@@ -184,9 +188,7 @@ STAGES = {
         MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(160, 0), (1.5,))
     ),
     "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(90, 20, 500)))),
-    "reading": lambda: store(
-        "reading", fit_reading(each(reading_table, cases(3000, 500, 10_000) + cases(3000, 500, 20_000)))
-    ),
+    "reading": refit_reading,
     "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(260, 260, 2000)))),
     "doubt": refit_doubt,
 }

@@ -94,8 +94,8 @@ def reconstructed(structure, rng, noise):
         structure.astype(float), np.linspace(0, 180, 3 * side // 2, endpoint=False), circle=False
     )
     clean, grain = (
-        transform.iradon(own, circle=False, output_size=side, filter_name="hann")
-        for own in (projections, rng.standard_normal(projections.shape))
+        transform.iradon(sinogram, circle=False, output_size=side, filter_name="hann")
+        for sinogram in (projections, rng.standard_normal(projections.shape))
     )
     image = clean + noise / grain.std() * grain
     return Specimen(image.astype(np.float32), structure, np.bincount(structure.ravel()) / structure.size)
