@@ -3,7 +3,7 @@
 from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache
 
-from benchmarks.support.micrographs import draw
+from benchmarks.support.micrographs import FLAWED, IDEAL, UNEVEN, draw
 from mottle import Options
 from mottle.core.validation import as_image
 from mottle.evidence.guidance import check_guidance
@@ -13,8 +13,9 @@ OPTIONS = Options(surroundings=False)
 WORKERS = 2
 
 
-def cases(flawed, ideal, first=0, growth=1, kind=None):
-    return [(first + n, flaws, growth, kind) for flaws, count in ((True, flawed), (False, ideal)) for n in range(count)]
+def cases(first, *, flawed=0, ideal=0, uneven=0, growth=1, kind=None):
+    counts = {FLAWED: flawed, IDEAL: ideal, UNEVEN: uneven}
+    return [(first + n, quality, growth, kind) for quality, count in counts.items() for n in range(count)]
 
 
 def ready(micrograph):

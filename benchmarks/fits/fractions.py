@@ -25,7 +25,7 @@ SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7
 DEGREES = 4  # of Student's t
 # The share of the fractions to hold, where the model is exact and where it is not. The first leaves the worst kind of
 # image about 90%. The generated flaws are harsher than real ones, on which the second holds as often.
-HELD = 0.96, 0.87
+HELD = 0.965, 0.89
 DECAY = 5, 12
 WRONG = 0.15  # of the pixels; a reading so wrong is for its rivals and the verdict to cover
 

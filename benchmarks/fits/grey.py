@@ -149,7 +149,7 @@ def fit_trust(rows):
     traits, instrument, mean_field = map(np.array, zip(*rows, strict=True))
     # Undoing the blur takes three times as long, and is a risk unless it leaves only noise, so it must win by a margin.
     exactness = traits[:, 1]
-    gains = np.log((mean_field + FLOOR / 3) / (instrument + FLOOR / 3)) - np.interp(exactness, (0, 1), (0.2, 0.05))
+    gains = np.log((mean_field + FLOOR / 3) / (instrument + FLOOR / 3)) - np.interp(exactness, (0, 1), (0.15, 0.05))
 
     def loss(weights):
         return 0.002 * weights @ weights - np.abs(gains) @ special.log_expit(np.sign(gains) * (traits @ weights))
@@ -170,14 +170,19 @@ def rewrite(**values):
 
 
 def refit_reading():
-    store("reading", fit_reading(each(reading_table, cases(3000, 500, 10_000) + cases(3000, 500, 20_000))))
+    some = [case for first in (10_000, 20_000) for case in cases(first, flawed=3000, ideal=500)]
+    store("reading", fit_reading(each(reading_table, some)))
+
+
+def doubt_cases():
+    some = cases(3000, flawed=350, ideal=700, uneven=200) + cases(5000, flawed=40, ideal=25, uneven=10, growth=9)
+    # More of the commonest structures, and of thin features, whose errors are the largest.
+    kinds = "Pores", "Rounded", "Touching discs", "Films", "Cracks", "Rare pores"
+    return some + [case for kind in kinds for case in cases(6000, ideal=70, kind=kind)]
 
 
 def refit_doubt():
-    some = cases(400, 800, 3000) + cases(60, 40, 5000, growth=9)
-    for kind in "Touching discs", "Films", "Cracks", "Rare pores":  # thin features, whose errors are the largest
-        some += cases(0, 70, 6000, kind=kind)
-    trials = each(fractions.trial, some)
+    trials = each(fractions.trial, doubt_cases())
     rewrite(SOFTNESS=fractions.fit_softness(trials))
     for name, network in zip(FRACTION_NETWORKS, fractions.fit_fractions(trials), strict=True):
         store(name, network)
@@ -185,11 +190,11 @@ def refit_doubt():
 
 STAGES = {
     "mean_field": lambda: rewrite(
-        MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(160, 0), (1.5,))
+        MEAN_FIELD=pattern_search(mean_field_loss, constants.MEAN_FIELD, cases(0, flawed=160), (1.5,))
     ),
-    "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(90, 20, 500)))),
+    "smoothing": lambda: rewrite(SMOOTHING=fit_smoothing(each(smoothing_row, cases(500, flawed=90, ideal=20)))),
     "reading": refit_reading,
-    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(260, 260, 2000)))),
+    "trust": lambda: rewrite(TRUST=fit_trust(each(trust_row, cases(2000, flawed=260, ideal=260, uneven=300)))),
     "doubt": refit_doubt,
 }
 

@@ -289,10 +289,21 @@ _FLAWS = [
 ]
 
 
-def draw(seed, flaws, growth=1, kind=None):
+def uneven(rng, kind, shape):
+    """An ideal image, but that its grey wanders gently from place to place."""
+    found = ideal(rng, kind, shape)
+    return replace(found, image=found.image + rng.uniform(0.02, 0.14) * made.wavy(rng, shape, rng.uniform(3, 10)))
+
+
+IDEAL, FLAWED, UNEVEN = range(3)
+
+
+def draw(seed, quality, growth=1, kind=None):
     """One of any kind, mostly of two phases, and now and then a volume or in colour. `growth` scales its pixels."""
-    rng = np.random.default_rng([seed, int(flaws)])
+    rng, flaws = np.random.default_rng([seed, quality]), quality == FLAWED
     shape = (44,) * 3 if rng.random() < 0.08 else (int(rng.choice([128, 176, 256] if flaws else [128, 176])),) * 2
     shape = tuple(round(side * growth ** (1 / len(shape))) for side in shape)
     kind = kind or str(rng.choice(list(STRUCTURES)))
-    return flawed(rng, kind, shape, len(shape) == 2 and rng.random() < 0.1) if flaws else ideal(rng, kind, shape)
+    if flaws:
+        return flawed(rng, kind, shape, len(shape) == 2 and rng.random() < 0.1)
+    return (ideal if quality == IDEAL else uneven)(rng, kind, shape)

@@ -169,7 +169,7 @@ def test_gamma_is_decoded_and_levels_keep_the_images_units():
     assert plain.model["gamma"] == 1 and encoded.model["gamma"] == pytest.approx(2.2, abs=0.2)
     assert error(encoded, truth) < 0.01
     levels, noise = np.array([(phase.level[0], phase.noise_sd[0]) for phase in encoded.phases]).T
-    np.testing.assert_allclose(levels, 255 * np.array([0.05, 0.7]) ** (1 / 2.2), atol=6)
+    np.testing.assert_allclose((levels / 255) ** 2.2, [0.05, 0.7], atol=0.02)
     assert noise[0] > 3 * noise[1]
     again = mottle.apply(mottle.Model.from_mapping(dict(encoded.model)), 255 * linear.T ** (1 / 2.2), rng=0)
     assert error(again, truth.T) < 0.01
@@ -200,5 +200,5 @@ def test_results_change_gradually_as_the_phases_grow_uneven():
     results = [segment(photograph(truth, (0, 1), 0.12, 1) + size * wander) for size in np.arange(0, 0.25, 0.04)]
     trusts, errors = [result.model["trust"] for result in results], [error(result, truth) for result in results]
     assert trusts[0] == 1 and trusts[-1] < 0.5
-    assert np.abs(np.diff(errors)).max() < 0.025
+    assert np.abs(np.diff(np.log(errors))).max() < np.log(2)
     assert np.abs(np.diff([result.fractions.value[0] for result in results])).max() < 0.03

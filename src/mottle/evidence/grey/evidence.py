@@ -94,10 +94,8 @@ class GreyEvidence:
             )
         correction = Correction.of(survey, self.units, options, rng)
         scans = [correction.recorded(tile)[0] for tile in survey.tiles]
-        view = CorrectedImage.of(scans, correction, self.look.smoothing, POINTS, options, rng).exposed_as(
-            self.histogram, options, rng
-        )
-        view = view.brought_to(self.histogram, options, exposure=True)
+        view = CorrectedImage.of(scans, correction, self.look.smoothing, POINTS, options, rng)
+        view = view.matched_to(self.histogram, options, rng)
         points, noise = view.even_points, fine_noise(map(view.correction.even, scans[:4]), self.look.smoothing)
         notices = tuple(self._mismatch(points, noise))
         share = (

@@ -44,4 +44,4 @@ def _gamma_of(image: Image) -> float:
     darker, brighter = np.log(typical)[np.array(np.triu_indices(len(typical), 1))]
     falls = (darker[:, 1] - brighter[:, 1]) / (brighter[:, 0] - darker[:, 0])
     # The fall must be steady, since a dark phase that is rougher than a bright one makes a single step.
-    return float(1 + np.interp(np.quantile(falls, 0.2), _FALL, (0, 1)) * np.clip(np.median(falls), 0, _SRGB - 1))
+    return float(1 + np.interp(np.quantile(falls, 0.1), _FALL, (0, 1)) * np.clip(np.median(falls), 0, _SRGB - 1))

@@ -10,7 +10,7 @@ from mottle.core.lattice import within
 from mottle.core.units import Units
 from mottle.evidence.grey.artefacts import flat_field
 from mottle.evidence.grey.artefacts.detector import Detector
-from mottle.evidence.grey.artefacts.exposure import match_exposure
+from mottle.evidence.grey.artefacts.exposure import match_exposure, overlaps
 from mottle.evidence.grey.artefacts.flat_field import FlatField
 from mottle.evidence.grey.artefacts.points import Points
 from mottle.evidence.grey.artefacts.slices import level_slices, slice_offsets
@@ -89,6 +89,18 @@ class CorrectedImage:
         return replace(
             self, correction=replace(self.correction, field=self.correction.field.after(*exposure)), matched=True
         )
+
+    def matched_to(self, levels: Mixture, options: Options, rng: np.random.Generator) -> "CorrectedImage":
+        """Exposed as known levels, and brought to them. Layers can pass for shading, so none is tried too."""
+        field, starts = self.correction.field, [self]
+        if not field.uniform and not options.shading:
+            starts.append(replace(self, correction=replace(self.correction, field=FlatField.none(len(field.gain)))))
+        exposed = [start.exposed_as(levels, options, rng) for start in starts]
+
+        def overlap(view: CorrectedImage) -> float:
+            return sum(overlaps(view.even_points.values[0], view.points.weights, levels)[:2])
+
+        return max(exposed, key=overlap).brought_to(levels, options, exposure=True)
 
     def brought_to(self, levels: Mixture, options: Options, exposure: bool) -> "CorrectedImage":
         """With the flat field that the levels show. Without `exposure`, the image's mean grey stays."""

@@ -37,7 +37,6 @@ def traits(fit: Deconvolution, reading: Labels, rng: np.random.Generator) -> np.
             1,
             instrument.exactness,
             min(np.sqrt(max(instrument.wander, 0)) * instrument.noise / contrast, 0.5),
-            np.log1p(max(instrument.tails, 0)),
             max(np.log(instrument.noise / contrast), -0.7),
             min(np.sqrt(max(at_borders - within, 0)) / contrast, 0.5),
             np.abs(np.log(shares[0] / shares[1])).max(),

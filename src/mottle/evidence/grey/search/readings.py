@@ -57,7 +57,7 @@ def consensus(scores: np.ndarray, labels: Sequence[Labels]) -> np.ndarray:
     weights = special.softmax(scores)
     likely = np.flatnonzero(weights >= min(LEAST_WEIGHT, weights.max()))
     risks = np.full(len(weights), 1e-9)
-    for one, other in combinations(likely, 2):
+    for one, other in combinations(likely.tolist(), 2):
         table = confusion(*_paired(labels[one], labels[other]))
         differing = 1 - table[optimize.linear_sum_assignment(-table)].sum() / max(table.sum(), 1)
         risks[[one, other]] += differing * weights[[other, one]]

@@ -28,7 +28,7 @@ _TRIAL_ROUNDS, _MOST_ROUNDS = 2, 10
 _EXACT, _WORTH = 8, 300  # log odds: for explaining the image in full, and then for each nat a pixel
 _HOPEFUL_WANDER = 0.12
 _LEAST_GAIN = 0.003  # nats a pixel, for one more phase
-_ASKED_REFUND = 0.7  # of the labels' length, for a phase that was asked for: a thin film's are many, and all in doubt
+_FILM_REFUND = 0.7  # of the labels' length, for a level between others: a film's labels are many, and all in doubt
 _HOPELESS = 0.25  # nats a pixel that refitting will not win back
 _SHARP_LEAD, _SHARP_SEPARATION = 0.02, 3.2
 _SINGLE_PIXELS = 0.2  # a smoothing of less variance is chosen only for features that any blur would erase
@@ -143,7 +143,11 @@ class Selector:
                 break
             simpler = simpler.improved(3)
             # In strong noise a real phase may not pay for its labels, yet it leaves structure in the residual.
-            without, kept = (description_length(tried.fit, rng, _ASKED_REFUND) for tried in (simpler, trial))
+            between = needs.argmin() in np.argsort(instrument.levels[:, 0])[1:-1]
+            without, kept = (
+                description_length(tried.fit, rng, _FILM_REFUND) if between else tried.length
+                for tried in (simpler, trial)
+            )
             if without > kept + _LEAST_GAIN / 3 or leaves_structure(simpler.fit, rng):
                 break
             trial = simpler

@@ -11,6 +11,7 @@ from mottle.evidence.grey.scan import Scan
 
 _WIDTHS = 0.35, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6
 _NORMAL_RANGE = 6  # standard deviations, of all but 0.4% of normal values
+_DETAIL_OF_NOISE = 0.4  # its median size in standard deviations, between that under the narrowest and the widest blur
 _PIECES, _PIECE_SIZE = 4, 2**16
 _LEAST_WIDTHS_ACROSS = 25  # under a wider blur too few independent pixels are left, and chance makes phases
 
@@ -39,16 +40,23 @@ def clarities(
     widths = [width for width in _WIDTHS if counts <= width <= max(side / _LEAST_WIDTHS_ACROSS, 1)]
     found = np.zeros(len(widths))
     for scan in pieces:
-        pixels = sample_pixels(scan.mask, 8000, rng)
+        pixels = sample_pixels(_middle(scan.mask), 8000, rng)
         for n, width in enumerate(widths):
             smooth = blurred(scan.values[: phases - 1], np.square(width / steps), scan.mask)
             values = at_pixels(smooth, pixels)
             detail = np.abs(values - at_pixels(blurred(smooth, np.square(max(width, 0.7) / steps), scan.mask), pixels))
             # Between sparse counts there is no detail at all, so their median says nothing of the noise.
             noise = 0.67 * np.sqrt(np.mean(detail**2, 1)) if counts else np.median(detail, axis=1)
-            spread = _spread(values)
+            noise, spread = noise if counts else np.minimum(noise, _about_two_levels(values)), _spread(values)
             found[n] += np.log((spread + 1e-9) / (noise + 1e-3 * spread + 1e-9)).mean()
     return widths, found / len(pieces)
+
+
+def _middle(mask: np.ndarray) -> np.ndarray:
+    """Less its rim, if anything is left. There a blur mirrors the image, and so makes a broad band of a fine stripe."""
+    middle, window = np.zeros_like(mask), tuple(slice(side // 10, side - side // 10) for side in mask.shape)
+    middle[window] = mask[window]
+    return middle if middle.any() else mask
 
 
 def _pieces(scans: Sequence[Scan], rng: np.random.Generator) -> list[Scan]:
@@ -65,3 +73,15 @@ def _spread(values: np.ndarray) -> np.ndarray:
     least, low, high, most = np.quantile(values, [0.002, 0.05, 0.95, 0.998], axis=1)
     bulk = np.clip(values.T, 2 * low - high, 2 * high - low).std(0)
     return np.clip((most - least) / _NORMAL_RANGE, bulk, np.e * bulk)
+
+
+def _about_two_levels(values: np.ndarray) -> np.ndarray:
+    """A bound on the detail that is noise, from how nearly each channel has just two values (Pearson's inequality).
+
+    Where features are a pixel or two wide, most of the detail is them.
+    """
+    sd = values.std(1, dtype=float) + 1e-30
+    scores = (values.T - values.mean(1, dtype=float)) / sd
+    squares = np.square(scores)
+    excess = np.mean(squares * squares, 0) - np.mean(squares * scores, 0) ** 2 - 1
+    return _DETAIL_OF_NOISE * sd * np.sqrt(np.maximum(excess, 0) / 2)

@@ -73,7 +73,8 @@ def _edges(pixels: _Pixels, look: Appearance) -> list[float]:
     """Whether the borders lie on edges, and the edges on borders."""
     border, near = pixels.border, pixels.near
     slopes = pixels.slopes / (np.median(pixels.slopes) + 1e-3 * pixels.slopes.mean() + 1e-30)
-    steepness, found = np.log(slopes + 0.3), []
+    steepness = np.log(slopes + 0.3)
+    found: list[float] = []
     for threshold in _CLEAR_EDGES:
         edges = 1 - 1 / (1 + (slopes / threshold) ** 6)
         found += edges[border].mean(), edges[near].sum() / (edges.sum() + 1), _log(np.mean(edges * ~near), 1e-3)
