@@ -101,9 +101,9 @@ class Observation:
     # From the sampled probabilities, (row, *shape), which it may overwrite. By default the sampler is believed.
     doubt: Callable[[np.ndarray], Doubt] | None = None
     keeps_labels: bool = False  # whether that doubt, and rival readings, leave each pixel its most probable phase
-    # The warning that is due if more than `tolerated_error` of the pixels are probably wrong.
+    # The shares of probably wrong pixels above which the `caveat` is due, and the map is unreliable.
+    error_limits: tuple[float, float] = 0.05, 0.15
     caveat: Notice | None = None
-    tolerated_error: float = 0.05
     notices: tuple[Notice, ...] = ()  # what only the tile shows
     marks: Mapping[str, np.ndarray] = field(default_factory=dict)  # pixels to name, by their code in `marks.NOTICES`
     grey_levels: GreyLevels | None = None  # by default they are measured on the labels

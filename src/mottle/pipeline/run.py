@@ -62,7 +62,7 @@ class CalibratedModel:
         yield from seen.notices
         rivals = list(verdict.rival_notices(readings, self.model.names))
         yield from rivals
-        yield from verdict.doubt_notices(error, seen.tolerated_error, seen.caveat, None if rivals else fractions)
+        yield from verdict.doubt_notices(error, seen.error_limits, seen.caveat, None if rivals else fractions)
         yield from verdict.convergence_notices(convergence)
 
 

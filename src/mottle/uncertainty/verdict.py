@@ -6,7 +6,6 @@ import numpy as np
 
 from mottle.core.records import Convergence, Estimate, Notice, Reading
 
-_UNRELIABLE_ERROR = 0.15  # of the pixels
 _LARGE_DIFFERENCE, _SMALL_DIFFERENCE = 0.1, 0.03  # in a fraction, between two readings
 _CLOSE_RIVAL = 0.3
 _LOOSE_SHARE = 0.3  # the half-width of an interval, over the fraction
@@ -14,16 +13,20 @@ _RARE = 0.002  # so little of a phase is a handful of features, whose share is n
 
 
 def doubt_notices(
-    error: float, tolerated: float, caveat: Notice | None, fractions: Estimate | None
+    error: float, limits: tuple[float, float], caveat: Notice | None, fractions: Estimate | None
 ) -> Iterator[Notice]:
-    """`error` is the share of the pixels that the probabilities expect to be wrong."""
+    """`error` is the share of the pixels that the probabilities expect to be wrong.
+
+    Above the first of the `limits` the map must be checked, and above the second it is unreliable.
+    """
+    tolerated, unreliable = limits
     amount = f"About {error:.0%} of the pixels are probably wrong." if error >= 0.01 else ""
-    if error > _UNRELIABLE_ERROR:
+    if error > unreliable:
         advice = "Paint a few strokes on each phase; if regions differ in pattern or only by their edges, use texture."
         yield Notice("poor-fit", f"{amount} The image does not tell these phases apart well. {advice}")
     if error > tolerated or (fractions and _loose(fractions)):
         caveat = caveat or Notice("doubtful-pixels", "Check the outlines, and paint where they are wrong.")
-        yield Notice(caveat.code, f"{amount * (error <= _UNRELIABLE_ERROR)} {caveat.message}".strip())
+        yield Notice(caveat.code, f"{amount * (error <= unreliable)} {caveat.message}".strip())
 
 
 def _loose(fractions: Estimate) -> bool:

@@ -36,6 +36,12 @@ def fit_notices(evidence: GreyEvidence, names: Sequence[str]) -> Iterator[Notice
             "The image shows one phase only: no second grey level stands out from the noise. "
             "If its regions differ in pattern, segment by texture.",
         )
+    elif absent and evidence.look.noise > evidence.histogram.contrast:
+        yield Notice(
+            "poor-fit",
+            f"No pixels of {' or '.join(absent)} were found, but the noise is stronger than the contrast, "
+            "and could hide a phase. Give the grey levels, or paint a few strokes on each phase.",
+        )
     elif absent:
         yield Notice(
             "absent-phase",

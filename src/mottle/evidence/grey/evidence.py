@@ -32,7 +32,7 @@ from mottle.prior.shells import Prior
 _BOX_SIDE = {2: 900, 3: 100}  # the mean field works a box at a time, which keeps its temporaries small
 _LONE_COST = 6  # of the prior that tidies the mean field's shapes
 _MOST_UNCOVERED, _MOST_NOISE_RATIO = 0.2, 1.6
-_TOLERATED_ERROR = 0.08, 0.03  # for an exact model, whose estimate of its own error is closer, and for any other
+_ERROR_LIMITS = (0.08, 0.15), (0.03, 0.09)  # for an exact model, which knows its own error better, and for any other
 _UNEVEN = Notice("uneven-phases", "Grey varies within the phases, which leaves their borders in doubt; check them.")
 _FAINT = Notice("faint-phases", "The noise is strong for features of this size and contrast, so small ones are lost.")
 
@@ -137,13 +137,14 @@ class GreyEvidence:
                 weights += np.float32(trust) * seen.log_weights
             seen = replace(seen, log_weights=weights, bias=trust * instrument.bias)
         faint = look.noise > self.histogram.contrast / 2 or self.misfit < 0.5
+        tolerated, unreliable = (float(np.interp(self.misfit, (0, 0.3), ends)) for ends in np.transpose(_ERROR_LIMITS))
         return replace(
             seen,
             prior=self.prior,
             doubt=ModelError(scan, self.instrument, look, self.histogram, trust, self.misfit) if look.noise else None,
             keeps_labels=True,
             caveat=_FAINT if faint else _UNEVEN,
-            tolerated_error=float(np.interp(self.misfit, (0, 0.3), _TOLERATED_ERROR)),
+            error_limits=(tolerated, unreliable),
         )
 
     def simulate(self, shares: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Observation:

@@ -163,5 +163,5 @@ def observation(
         doubt=partial(doubt_of, Opinion.of(committee, scores, features.grid), free),
         keeps_labels=True,
         caveat=_CAVEAT,
-        tolerated_error=0.08,
+        error_limits=(0.08, 0.15),
     )

@@ -103,7 +103,7 @@ class TextureEvidence:
             free=(start.free | near) & (stack.pins(0) == 0),
             doubt=Clues.of(stack, model, start.energy, self.owners),
             caveat=_SIMILAR,
-            tolerated_error=0.1,
+            error_limits=(0.1, 0.15),
             notices=(_ABSENT,) * int(np.count_nonzero(np.bincount(start.labels[tile.mask])) < len(self.header.order)),
         )
 
