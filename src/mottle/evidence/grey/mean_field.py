@@ -24,6 +24,7 @@ from mottle.kernels.records import OUTSIDE
 
 _ROUNDS, _SPREADS = 3, 2
 _SAMPLE = 40_000
+_SLAB = 2**16  # pixels whose scores stay in the cache
 _WIDEST_EDGE = 8
 _PRESENT = 0.05  # the least share of its surroundings that a class has, to count as near a pixel
 _TAIL = 2.0  # nats, beyond which evidence grows only as the distance does
@@ -100,10 +101,14 @@ def level_scores(smooth: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 def nearest_level(scan: Scan, smooth: np.ndarray, levels: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """With `OUTSIDE` beyond the mask."""
-    scores = level_scores(smooth, levels)
-    if (log_prior := scan.log_prior(owners)) is not None:
-        scores += log_prior / 10
-    return np.where(scan.mask, most_probable(scores), np.uint8(OUTSIDE))
+    labels, log_prior = np.full(scan.mask.shape, OUTSIDE, np.uint8), scan.log_prior(owners)
+    rows = max(_SLAB // labels[0].size, 1)
+    for slab in (slice(first, first + rows) for first in range(0, len(labels), rows)):
+        scores = level_scores(smooth[:, slab], levels)
+        if log_prior is not None:
+            scores += log_prior[:, slab] / 10
+        np.copyto(labels[slab], most_probable(scores), where=scan.mask[slab])
+    return labels
 
 
 class _Field:
@@ -207,7 +212,8 @@ def log_weights(scan: Scan, look: Appearance, owners: np.ndarray, evenness: floa
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    chances = np.exp(np.maximum(scores - scores.max(0), -30))
+    chances = scores - scores.max(0)
+    np.exp(chances.clip(-30, 0, out=chances), out=chances)
     chances /= chances.sum(0)
     return chances
 
