@@ -20,7 +20,7 @@ from scipy import optimize, special
 from benchmarks.fits import fractions
 from benchmarks.fits.cases import OPTIONS, WORKERS, cases, each, prepared
 from benchmarks.fits.network import fit_network, store
-from benchmarks.support.micrographs import IGNORED
+from benchmarks.support.micrographs import CLAY, IGNORED
 from mottle.core.units import Units
 from mottle.engine import Workers
 from mottle.evidence.grey import constants, fit
@@ -171,6 +171,7 @@ def rewrite(**values):
 
 def refit_reading():
     some = [case for first in (10_000, 20_000) for case in cases(first, flawed=3000, ideal=500)]
+    some += cases(30_000, flawed=500, kind=CLAY)  # few of the others have more than two phases
     store("reading", fit_reading(each(reading_table, some)))
 
 

@@ -8,6 +8,7 @@ from scipy import ndimage, optimize
 from benchmarks.support import specimens as made
 
 IGNORED = 255
+CLAY = "Rock with clay"  # a kind that has flaws of its own
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,14 @@ def _rock(rng, shape, size):
     )
 
 
+def _clay_rock(rng, shape, size):
+    """Pores; a clay or binder that fills some of them and frays the solid; the solid; and often a dense mineral."""
+    solid, porosity = made.wavy(rng, shape, size) + 0.4 * made.wavy(rng, shape, size / 3), rng.uniform(0.1, 0.3)
+    clay = made.foam(rng, shape, size, rng.uniform(0.55, 0.8)) * (solid < np.quantile(solid, 1.5 * porosity))
+    structure = np.where(clay, 1, 2 * (solid > np.quantile(solid, porosity)))
+    return np.where(made.foam(rng, shape, size, rng.uniform(0.94, 0.995)) * (rng.random() < 0.7), 3, structure)
+
+
 STRUCTURES = {
     "Rounded": lambda r, shape, size: made.blobs(r, shape, size, r.choice([2, 3, 3, 4, 8, 12])),
     "Pores": lambda r, shape, size: made.foam(r, shape, size, r.uniform(0.05, 0.5)),
@@ -100,15 +109,17 @@ def ideal(rng, kind, shape):
 
 def flawed(rng, kind, shape, coloured=False):
     """With a few flaws, each of a random strength. The truth is drawn a little off, as a person's outline is."""
-    blur = rng.choice([0.6, 0.8, 1, 1.5, 2.5, 3.5, 4.5] if len(shape) == 2 else [0.6, 0.8, 1])
+    blur = rng.choice([0.6, 0.8, 1, 1.5, 2.5, 3.5, 4.5] if len(shape) == 2 and kind != CLAY else [0.6, 0.8, 1])
     size = max(2.5 * 2 ** rng.uniform(0, 2.2 if len(shape) == 2 else 0.6), rng.uniform(1.1, 3) * blur)
     truth = _with_every_phase(rng, kind, shape, size)
     classes = truth.max() + 1
-    truth = classes - 1 - truth if rng.random() < 0.4 else truth
+    truth = classes - 1 - truth if rng.random() < 0.4 and kind != CLAY else truth
     levels = np.cumsum(np.append(0, rng.uniform(0.7, 1.5, classes - 1)))
+    levels[3:] += rng.uniform(0, 3) if kind == CLAY else 0
     clean = levels[truth] + 0.04 * made.wavy(rng, shape, 2 * blur) * rng.uniform(0.3, 2)
-    for flaw in rng.choice(_FLAWS, rng.integers(1, 4), replace=False):
+    for flaw in rng.choice(_FLAWS, rng.integers(1, 4) - (kind == CLAY), replace=False):
         clean = clean + flaw(rng, truth, size)
+    clean = clean + (_minerals(rng, truth, size) if kind == CLAY else 0)
     clean = clean + _pore_backs(*rng.spawn(1), truth, size, blur)
     # Beside a phase that is itself a few specks, nothing tells which specks are foreign.
     foreign = _inclusions(rng, shape, levels[-1]) * (
@@ -175,7 +186,7 @@ def _outlined(rng, truth, blur):
 
 def _with_every_phase(rng, kind, shape, size):
     while True:
-        structure = STRUCTURES[kind](rng, shape, size)
+        structure = {**STRUCTURES, CLAY: _clay_rock}[kind](rng, shape, size)
         if structure.max() and np.bincount(structure.ravel()).min() > 0.003 * structure.size:
             return structure
         size *= 0.9
@@ -194,6 +205,13 @@ def _rarer_end(truth):
 def _grains(rng, truth, size):
     count, _, nearest = made._nearest(rng, truth.shape, 4 * size)
     return rng.uniform(0.05, 0.18) * rng.standard_normal(count)[nearest[0]] * _one_phase(rng, truth)
+
+
+def _minerals(rng, truth, size):
+    """The solid is several minerals that differ a little in grey, and the clay is a fine mix of it and pores."""
+    count, _, nearest = made._nearest(rng, truth.shape, 4 * size)
+    greys = rng.uniform(0.2, 0.7) * rng.uniform(0.5, 1.2, count) * (rng.random(count) < rng.uniform(0.05, 0.35))
+    return greys[nearest[0]] * (truth == 2) + rng.uniform(0.1, 0.6) * made.wavy(rng, truth.shape, 1.2) * (truth == 1)
 
 
 def _depths(rng, truth, size):
