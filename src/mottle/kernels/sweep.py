@@ -111,8 +111,7 @@ def _sum_weights(scores: np.ndarray, best: Any, half: int) -> Any:
 @helper
 def _draw_phases(sites: Sites, state: State, work: Workspace, total: Any, at: int, half: int) -> None:
     words = next_words(work.stream)
-    # Counted in floats, lest the compiler narrow each comparison to bytes.
-    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), repeat_half(np.float32(0))
+    target, drawn = convert((words >> 8) | 1, np.float32) * (total * 2.0**-24), repeat_half(np.uint32(0))
     for phase in range(work.scores.shape[0] - 1):
         drawn = where(target > load_half(work.scores, phase * LANES + half), drawn + 1, drawn)
     free, before = load_half(sites.free, at) != 0, load_half(state.labels, at)
