@@ -19,14 +19,15 @@ from mottle.pipeline.grey import grey_model
 from mottle.pipeline.outcome import Outcome
 from mottle.pipeline.run import CalibratedModel
 from mottle.pipeline.sampler import sample_labels
-from mottle.uncertainty.intervals import fraction_interval
+from mottle.uncertainty.intervals import QUANTILE, fraction_interval
 
 SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7, 1.2, 2)]
 DEGREES = 4  # of Student's t
-# The share of the fractions to hold, where the model is exact and where it is not. The first leaves the worst kind of
-# image about 90%. The generated flaws are harsher than real ones, on which the second holds as often.
-HELD = 0.965, 0.89
-DECAY = 5, 12
+# Where the model is exact and where it is not: the share of the fractions to hold, and the weight decay. The generated
+# flaws are harsher than real ones.
+HELD, DECAY = (0.98, 0.92), (16, 50)
+# Nats for a miss: on a sharp plane; under blur or in a volume, where errors have longer tails; if inexact.
+SHARP_MISS, BLURRED_MISS, INEXACT_MISS = 2, 32, 8
 WRONG = 0.15  # of the pixels; a reading so wrong is for its rivals and the verdict to cover
 
 
@@ -42,6 +43,7 @@ class Trial(NamedTuple):
     spread: np.ndarray  # the posterior's standard deviation
     rivals: list
     misfit: float
+    sharp: bool
 
 
 def trial_of(micrograph, image, guidance):
@@ -64,7 +66,8 @@ def trial_of(micrograph, image, guidance):
     spread = np.hypot(outcome.traces.std((0, 1)), 1 / known.sum())
     rivals = [replace(rival, labels=None) for rival in outcome.readings[1:]]
     error, value = micrograph.error(outcome.labels), outcome.fractions.value
-    return Trial(*found, error, micrograph.fractions, value, spread, rivals, seen.doubt.misfit)
+    sharp = known.ndim == 2 and np.mean(seen.doubt.instrument.blur) <= 0.4**2
+    return Trial(*found, error, micrograph.fractions, value, spread, rivals, seen.doubt.misfit, sharp)
 
 
 def trial(case):
@@ -91,17 +94,20 @@ def fit_fractions(trials):
     """The networks for an exact model and for an inexact one. Each image counts as far as it is of that kind."""
     trials = [found for found in trials if found.error < WRONG]
     misfits = np.array([found.misfit for found in trials])
-    parts = zip((1 - misfits, misfits), DECAY, HELD, strict=True)
-    return [widened(likeliest(trials, weights, decay), trials, weights, share) for weights, decay, share in parts]
+    costs = [SHARP_MISS if found.sharp else BLURRED_MISS for found in trials], [INEXACT_MISS] * len(trials)
+    return [
+        widened(likeliest(trials, weights, cost, decay), trials, weights, share)
+        for weights, cost, decay, share in zip((1 - misfits, misfits), costs, DECAY, HELD, strict=True)
+    ]
 
 
-def likeliest(trials, weights, decay):
-    """Under a Student's t that has a scale for each side."""
-    used, shares = zip(*((found, weight) for found, weight in zip(trials, weights, strict=True) if weight), strict=True)
-    rows = [(found.movable, found.traits, found.spread, found.value - found.truth) for found in used]
+def likeliest(trials, weights, costs, decay):
+    """Under a Student's t that has a scale for each side, less a cost for each interval that misses."""
+    used = np.flatnonzero(weights)
+    rows = [(trials[n].movable, trials[n].traits, trials[n].spread, trials[n].value - trials[n].truth) for n in used]
     movable, traits, spread, miss = map(np.concatenate, zip(*rows, strict=True))
-    phases = [len(found.value) for found in used]
-    weights = np.repeat(np.divide(shares, phases), phases)
+    phases = [len(trials[n].value) for n in used]
+    weights, costs = np.repeat(weights[used] / phases, phases), np.repeat(np.take(costs, used), phases)
     side = np.transpose([miss > 0, miss <= 0])
 
     def loss(outputs):
@@ -110,6 +116,8 @@ def likeliest(trials, weights, decay):
         squares = np.square(miss / sds[side]) / DEGREES
         value = np.log(sds.sum(1)) + (DEGREES + 1) / 2 * np.log1p(squares)
         slope = sds / sds.sum(1, keepdims=True) - side * ((DEGREES + 1) * squares / (1 + squares))[:, None]
+        missed = 1 - 1 / (1 + np.square(DEGREES * squares / QUANTILE**2))  # a smooth step at the interval's end
+        value, slope = value + costs * missed, slope - side * (4 * costs * missed * (1 - missed))[:, None]
         return weights @ value, weights[:, None] * slope * systematic / sds**2
 
     return fit_network(traits, loss, outputs=2, units=10, members=4, decay=decay)

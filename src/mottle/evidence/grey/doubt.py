@@ -20,7 +20,7 @@ from mottle.evidence.grey.optics.instrument import Instrument
 from mottle.evidence.grey.scan import Scan
 from mottle.evidence.protocol import Doubt
 
-FRACTION_NETWORKS = "fractions", "fractions_inexact"
+FRACTION_NETWORKS = "fractions_exact", "fractions_inexact"
 _MOST_SOFTENING = 0.45  # under a half, so that a label of which the sampler is sure stays
 
 
