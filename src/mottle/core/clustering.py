@@ -37,10 +37,10 @@ def squared_distances(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def most_probable(scores: np.ndarray) -> np.ndarray:
     """The index, as uint8, of the greatest along the first axis: several times quicker than `argmax` over planes."""
-    labels, best = np.zeros(scores.shape[1:], np.uint8), scores[0].copy()
+    labels, best = np.zeros(scores.shape[1:], np.uint8), scores[0]
     for index, score in enumerate(scores[1:], 1):
         np.maximum(labels, (score > best) * np.uint8(index), out=labels)
-        np.maximum(best, score, out=best)
+        best = np.maximum(best, score) if index + 1 < len(scores) else best
     return labels
 
 

@@ -55,6 +55,8 @@ def aligned(estimates: Sequence[Estimate]) -> list[Estimate]:
 
 def reordered(quantity: Quantity, rows: Sequence[int]) -> Quantity:
     """With its phases in another order."""
+    if list(rows) == sorted(rows):
+        return quantity
     index = np.ix_(range(3), *[rows] * {"phase": 2, "phases": 3}.get(str(quantity.columns), 1))
     return replace(
         quantity,

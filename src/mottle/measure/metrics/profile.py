@@ -32,7 +32,9 @@ def profile(ensemble: Ensemble, axis: int, bins: int = PROFILE_BINS) -> Curve:
 
 
 def _slab_shares(grid: Grid, axis: int, bins: int) -> np.ndarray:
-    counts = grid.counts([bins if other == axis else 1 for other in range(grid.labels.ndim)]).reshape(-1, bins)
+    labels, others = grid.labels, other_axes(grid.labels.ndim, axis)
+    slices = [(labels == row + 1).sum(others, np.uint32) for row in range(grid.phases)]
+    counts = np.add.reduceat(slices, bin_starts(labels.shape[axis], bins), axis=1, dtype=np.int64)
     return ratio(counts, counts.sum(0))
 
 
