@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from scipy import optimize
 
 from mottle.core.lattice import Shell, edge_pixels
 from mottle.kernels.records import OUTSIDE
 
 _SAMPLED_SITE_PHASES = 24_000
-_NEWTON_STEPS = 10
+_TOLERANCE = 0.05  # of a weight
 _SOFTENING = 0.75  # at full strength the weights make a chain stick, and state too small an error
 _RIDGE = 7.5e-4
 _BIAS_RIDGE = 1e-2
@@ -68,20 +70,18 @@ def fit_weights(sample: Neighbourhoods) -> tuple[np.ndarray, np.ndarray]:
     stiffness = 1 + sample.edges * np.append(_RIDGE * sizes, np.full(phases, _BIAS_RIDGE))
     stiffness[0] *= 0.3
 
-    def objective(point: np.ndarray) -> float:
-        return sample.log_likelihood(point[:shells], point[shells:]) - stiffness @ point**2 / 2
+    @lru_cache(1)  # SciPy asks for the gradient and the Hessian apart
+    def derivatives(*point: float) -> tuple[np.ndarray, np.ndarray]:
+        return _derivatives(sample, *np.split(np.array(point), [shells]))
 
-    point = np.eye(shells + phases)[0]
-    height = objective(point)
-    for _ in range(_NEWTON_STEPS):
-        gradient, information = _derivatives(sample, point[:shells], point[shells:])
-        step = np.linalg.solve(information + np.diag(stiffness), gradient - stiffness * point)
-        for length in 0.5 ** np.arange(8):
-            if (reached := objective(point + length * step)) >= height:
-                point, height = point + length * step, reached
-                break
-        if np.abs(step).max() < 0.05:
-            break
+    point = optimize.minimize(
+        lambda point: stiffness @ point**2 / 2 - sample.log_likelihood(point[:shells], point[shells:]),
+        np.eye(shells + phases)[0],
+        method="trust-exact",
+        jac=lambda point: stiffness * point - derivatives(*point)[0],
+        hess=lambda point: np.diag(stiffness) + derivatives(*point)[1],
+        tol=_TOLERANCE * stiffness.min(),
+    ).x
     return point[:shells], point[shells:]
 
 
