@@ -103,8 +103,9 @@ class HierarchicalPotts:
         cluster_every : int
             Add a Swendsen-Wang move once in so many iterations; 0 for never. It is slow, but can change a
             whole region's level at once.
-        threads : int, optional
-            They do not change the outcome.
+        chains : int
+        threads, rng, progress
+            As for `mottle.segment`.
         """
         draws, warmup = whole_number(draws, "draws", 1), whole_number(warmup, "warmup", 0)
         chains, every = whole_number(chains, "chains", 1), whole_number(cluster_every, "cluster_every", 0)

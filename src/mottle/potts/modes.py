@@ -33,7 +33,8 @@ def map_estimate(
     """The image of grey levels that maximises equation (22), as nearly as `method` finds it.
 
     "icm" gives each site its best level in turn until nothing improves, which ends in a local mode.
-    "annealing" first cools a Gibbs sampler over `sweeps`. The image is NaN outside the mask.
+    "annealing" first cools a Gibbs sampler over `sweeps`. The image is NaN outside the `mask`.
+    `levels`, `beta` and `noise_variance` are the model's fixed parameters, and `rng` seeds the annealing.
     """
     grey, beta = known_levels(levels), real_number(beta, "beta", 0, MAX_BETA)
     cooling = whole_number(sweeps, "sweeps", 1) * (one_of(method, "method", SEARCHES) == "annealing")

@@ -92,7 +92,7 @@ class PottsPosterior:
         return [np.append(np.nan, self.levels)[labels] for labels in self.labels]
 
     def map_estimate(self, method: Search = "annealing", sweeps: int = 2000, rng: Seed = None) -> list[np.ndarray]:
-        """The most probable true images, with the parameters held at their posterior means."""
+        """The most probable true images, by `potts.map_estimate` with the parameters at their posterior means."""
         fixed = self.levels, self.draws["beta"].mean(), self.draws["noise_variance"].mean((0, 1))
         seeds = np.random.default_rng(self.seed if rng is None else seed_of(rng)).spawn(len(self.images))
         pairs = zip(self.images, seeds, strict=True)

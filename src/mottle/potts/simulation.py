@@ -42,8 +42,9 @@ def simulate(
     sweeps : int
         Updates of the whole field. It starts in the phase that `beta` favours: at random below the
         transition, and uniform above it.
-    threads : int, optional
-        They do not change the outcome.
+    method : {"swendsen-wang", "gibbs"}
+    mask, threads, rng, progress
+        As for `mottle.segment`.
 
     Returns
     -------

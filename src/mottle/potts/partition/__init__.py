@@ -84,7 +84,8 @@ def partition_table(
     method : {"integration", "mesh", "exact"}
         Thermodynamic integration; the paper's Markov mesh importance sampler; or a transfer matrix, for
         narrow lattices only.
-    mask : array of bool, optional
+    mask, threads
+        As for `mottle.segment`.
     effort : float
         Multiplies the number of draws. The error falls as its square root.
     rng
