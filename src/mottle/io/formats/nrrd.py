@@ -64,10 +64,10 @@ def _header(stream: BinaryIO) -> tuple[dict[str, Any], list[str]]:
 
 
 def _number_type(header: dict[str, Any]) -> np.dtype:
-    """pynrrd knows the many names of each type, and shows which is meant by reading no values of it."""
+    """pynrrd knows the many names of each type, and shows which is meant by reading one value of it."""
     stated = {name: header[name] for name in ("type", "endian") if name in header}
-    blank = {"endian": "little", "encoding": "raw", "dimension": 1, "sizes": np.array([0])}
-    return nrrd.read_data(blank | stated, io.BytesIO()).dtype
+    blank = {"endian": "little", "encoding": "text", "dimension": 1, "sizes": np.array([1])}
+    return nrrd.read_data(blank | stated, io.BytesIO(b"0")).dtype
 
 
 def _axes(header: dict[str, Any]) -> str:
