@@ -17,15 +17,15 @@ from mottle.report.table import measurement_rows
 
 # Name, structure, shape, repeats and options of the picture. Structures are drawn `fine` times finer than the pixels.
 CASES = [
-    ("pores, noisy", specimens.foam, (192, 192), 30, {"noise": 0.5}),
-    ("grains, noisy", specimens.blobs, (192, 192), 30, {"noise": 0.7}),
-    ("grains, blurred", specimens.blobs, (192, 192), 30, {"noise": 0.2, "blur": 1}),
-    ("pores, blurred, correlated noise", specimens.foam, (192, 192), 30, {"noise": 0.25, "blur": 1, "kind": "grainy"}),
-    ("touching discs, blurred", specimens.spheres, (192, 192), 30, {"noise": 0.25, "blur": 0.8}),
-    ("polygons, noisy", specimens.polygons, (192, 192), 30, {"noise": 0.4}),
-    ("pores, 3D, noisy", specimens.foam, (48, 48, 48), 10, {"noise": 0.5}),
-    ("grains, 3D, blurred", specimens.blobs, (48, 48, 48), 10, {"noise": 0.2, "blur": 1}),
-    ("grains, 640², noisy", specimens.blobs, (640, 640), 6, {"noise": 0.5}),
+    ("pores, noisy", specimens.foam, (192, 192), 20, {"noise": 0.5}),
+    ("grains, noisy", specimens.blobs, (192, 192), 20, {"noise": 0.7}),
+    ("grains, blurred", specimens.blobs, (192, 192), 20, {"noise": 0.2, "blur": 1}),
+    ("pores, blurred, correlated noise", specimens.foam, (192, 192), 20, {"noise": 0.25, "blur": 1, "kind": "grainy"}),
+    ("touching discs, blurred", specimens.spheres, (192, 192), 20, {"noise": 0.25, "blur": 0.8}),
+    ("polygons, noisy", specimens.polygons, (192, 192), 20, {"noise": 0.4}),
+    ("pores, 3D, noisy", specimens.foam, (48, 48, 48), 8, {"noise": 0.5}),
+    ("grains, 3D, blurred", specimens.blobs, (48, 48, 48), 8, {"noise": 0.2, "blur": 1}),
+    ("grains, 640², noisy", specimens.blobs, (640, 640), 4, {"noise": 0.5}),
 ]
 MEASURES = {
     "Interface": lambda r: (r.interface, np.triu_indices(len(r.phases), 1)),

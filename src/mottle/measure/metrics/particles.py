@@ -134,7 +134,10 @@ def _summary(
     among[:, 0] = np.maximum(table[0, :, 0], 1)
     sizes = calibrated(measured, trials, allowance)
     chance = Z95 * np.sqrt(abs(allowance) / among) * sizes.value
-    sizes = bounded(widened(sizes, chance, chance))
+    # What is lost of other phases, such as a gap or a neck, may have cut off a region of this one.
+    lost, above = allowance[:, 0] * table[0, :, 0], chance.copy()
+    above[:, 0] = np.hypot(chance[:, 0], Z95 * np.sqrt(subject.fractions.value * (lost.sum() - lost)))
+    sizes = bounded(widened(sizes, chance, above))
 
     def distribution(columns: tuple[slice, slice], samples: tuple[Sample, ...]) -> Distribution:
         spread = part(sizes, columns)
