@@ -25,9 +25,9 @@ SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7
 DEGREES = 4  # of Student's t
 # Where the model is exact and where it is not: the share of the fractions to hold, and the weight decay. The generated
 # flaws are harsher than real ones.
-HELD, DECAY = (0.98, 0.92), (16, 50)
+HELD, DECAY = (0.965, 0.9), (12, 50)
 # Nats for a miss: on a sharp plane; under blur or in a volume, where errors have longer tails; if inexact.
-SHARP_MISS, BLURRED_MISS, INEXACT_MISS = 2, 32, 8
+SHARP_MISS, BLURRED_MISS, INEXACT_MISS = 0, 40, 8
 WRONG = 0.15  # of the pixels; a reading so wrong is for its rivals and the verdict to cover
 
 
