@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 import mottle
-from benchmarks.support.micrographs import STRUCTURES, flawed, ideal
+from benchmarks.support.micrographs import STRUCTURES, flawed, ideal, uneven
 from benchmarks.support.timing import print_table
 
 
@@ -17,7 +17,9 @@ def cases(rng):
         yield "3D, 48³", ideal(rng, kind, (48,) * 3)
     for kind in ["Pores", "Polygons", "Spheres"] * 4:
         yield "Large, 1024²", ideal(rng, kind, (1024,) * 2)
-    for kind in list(STRUCTURES) * 5:
+    for kind in list(STRUCTURES) * 2:
+        yield "Uneven", uneven(rng, kind, (160,) * 2)
+    for kind in list(STRUCTURES) * 4:
         yield "With flaws, 256²", flawed(rng, kind, (256,) * 2)
 
 
@@ -29,7 +31,8 @@ def run(seed=2027):
         estimate, truth = result.fractions, specimen.fractions
         held = np.mean((estimate.low <= truth) & (truth <= estimate.high))
         sizes = np.mean(estimate.high - estimate.low) / 2, np.mean(np.abs(estimate.value - truth))
-        for group in kind, "All":
+        parts = [f"With flaws, and {result.verdict}"] * kind.startswith("With flaws")
+        for group in kind, *parts, "All":
             found[group].append((held, *sizes, 1 - result.probabilities.max(0).mean(), specimen.error(result.labels)))
     found["All"] = found.pop("All")
 
