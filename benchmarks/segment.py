@@ -60,10 +60,11 @@ def command_seconds(images, mask=None, phases=3, channels=1, environment=None):
 def row(shape=(512, 512), phases=3, blur=0, channels=1, masked=False, count=1):
     rng, found = np.random.default_rng(0), {}
     made = [picture(rng, shape, phases, blur) for _ in range(count)]
-    images = [own.image for own in made]
+    images = [specimen.image for specimen in made]
     if channels > 1:
         images = [
-            (own.truth + rng.normal(0, 0.6 * channels**0.5, (channels, *shape))).astype(np.float32) for own in made
+            (specimen.truth + rng.normal(0, 0.6 * channels**0.5, (channels, *shape))).astype(np.float32)
+            for specimen in made
         ]
     mask = np.hypot(*np.indices(shape) - shape[0] / 2) < shape[0] / 2 if masked else None
     keywords = {"mask": [mask] * count, "channel_axis": 0 if channels > 1 else None, "rng": 0}
@@ -78,8 +79,8 @@ def row(shape=(512, 512), phases=3, blur=0, channels=1, masked=False, count=1):
 
     def error(name):
         wrong = [
-            (labels != own.truth + 1)[... if mask is None else mask]
-            for own, labels in zip(made, found[name], strict=True)
+            (labels != specimen.truth + 1)[... if mask is None else mask]
+            for specimen, labels in zip(made, found[name], strict=True)
         ]
         return f"{np.mean(wrong):.1%}"
 

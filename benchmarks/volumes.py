@@ -63,7 +63,7 @@ def both_ways(seed):
                 assert result.settings.get("block_side") == (memory and BLOCK)
                 wrong.append(np.asarray(result.labels) != specimen.truth + 1)
                 widths.append(np.mean(result.fractions.high - result.fractions.low))
-        whole, cut = (own.mean() for own in wrong)
+        whole, cut = (errors.mean() for errors in wrong)
         by_distance = [f"{wrong[1][band].mean() / wrong[0][band].mean():.3f}" for band in bands]
         yield name, 100 * whole, 100 * cut, f"{cut / whole:.3f}", *by_distance, widths[1] / widths[0], *times
 
