@@ -25,9 +25,9 @@ SOFTNESSES = [(threshold, shift) for threshold in (0.07, 0.12) for shift in (0.7
 DEGREES = 4  # of Student's t
 # Where the model is exact and where it is not: the share of the fractions to hold, and the weight decay. The generated
 # flaws are harsher than real ones.
-HELD, DECAY = (0.965, 0.9), (12, 50)
-# Nats for a miss: on a sharp plane; under blur or in a volume, where errors have longer tails; if inexact.
-SHARP_MISS, BLURRED_MISS, INEXACT_MISS = 0, 40, 8
+HELD, DECAY = (0.965, 0.915), (12, 50)
+# Nats for a miss. Errors have longer tails under blur and in volumes, and the longest where fine gaps are lost.
+SHARP_MISS, BLURRED_MISS, GAP_MISS, INEXACT_MISS = 0, 40, 150, 8
 WRONG = 0.15  # of the pixels; a reading so wrong is for its rivals and the verdict to cover
 
 
@@ -43,7 +43,7 @@ class Trial(NamedTuple):
     spread: np.ndarray  # the posterior's standard deviation
     rivals: list
     misfit: float
-    sharp: bool
+    cost: float  # of a miss, if the model is exact
 
 
 def trial_of(micrograph, image, guidance):
@@ -67,7 +67,8 @@ def trial_of(micrograph, image, guidance):
     rivals = [replace(rival, labels=None) for rival in outcome.readings[1:]]
     error, value = micrograph.error(outcome.labels), outcome.fractions.value
     sharp = known.ndim == 2 and np.mean(seen.doubt.instrument.blur) <= 0.4**2
-    return Trial(*found, error, micrograph.fractions, value, spread, rivals, seen.doubt.misfit, sharp)
+    cost = SHARP_MISS if sharp else GAP_MISS if micrograph.kind == "Touching discs" else BLURRED_MISS
+    return Trial(*found, error, micrograph.fractions, value, spread, rivals, seen.doubt.misfit, cost)
 
 
 def trial(case):
@@ -94,7 +95,7 @@ def fit_fractions(trials):
     """The networks for an exact model and for an inexact one. Each image counts as far as it is of that kind."""
     trials = [found for found in trials if found.error < WRONG]
     misfits = np.array([found.misfit for found in trials])
-    costs = [SHARP_MISS if found.sharp else BLURRED_MISS for found in trials], [INEXACT_MISS] * len(trials)
+    costs = [found.cost for found in trials], [INEXACT_MISS] * len(trials)
     return [
         widened(likeliest(trials, weights, cost, decay), trials, weights, share)
         for weights, cost, decay, share in zip((1 - misfits, misfits), costs, DECAY, HELD, strict=True)
