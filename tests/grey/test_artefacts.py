@@ -50,6 +50,16 @@ def test_stray_matter_takes_no_phase_and_is_named(value, blur, window):
     assert f"{np.count_nonzero(result.labels == 0)} pixels (" in messages(result)["stray-matter"]
 
 
+def test_a_lettered_box_is_no_specimen_in_air():
+    truth = foam((160, 160), 0.3)
+    image = photograph(truth, (90, 125), 9).round()
+    image[120:146, 90:150] = 255
+    image[124:142:5, 94:146] = 0
+    result = segment(image)
+    assert "surroundings" not in messages(result) and not result.labels[120:146, 90:150].any()
+    assert error(result, truth, np.s_[:115]) < 0.03
+
+
 def test_a_common_dense_mineral_stays_with_the_solid_and_is_named():
     truth = foam((160, 160), 0.15)
     mineral = truth * foam((160, 160), 0.96, 6, seed=2)
@@ -95,12 +105,13 @@ def test_zero_corners_are_padding_but_pores_that_are_clipped_to_zero_are_not():
     assert result.fractions.value[1] == pytest.approx(truth[inside].mean(), abs=0.012)
 
 
-@pytest.mark.parametrize("change", ["flicker", "drift", "step"])
+@pytest.mark.parametrize("change", ["flicker", "flash", "drift", "step"])
 def test_slices_of_uneven_brightness_are_read_as_if_even(change):
     truth, z = specimens.blobs(np.random.default_rng(0), (28, 40, 40), 3), np.arange(28)[:, None, None]
     even = photograph(truth, (60, 115, 170), 10, 0.6)
     uneven = {
         "flicker": even * np.random.default_rng(1).normal(1, 0.1, z.shape),
+        "flash": even * np.where(z == 17, 0.62, np.random.default_rng(1).normal(1, 0.1, z.shape)),
         "drift": even * (0.8 + z / 60),
         "step": even + 40 * (z > 10),
     }[change]

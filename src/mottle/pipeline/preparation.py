@@ -39,6 +39,10 @@ def prepare(
     image: Image, options: Options, painted: np.ndarray | None = None, prior_map: np.ndarray | None = None
 ) -> Prepared:
     """`image` is checked. What the user has painted is specimen."""
+    # First, since a box with lettering in it looks like a porous specimen in air.
+    if options.outliers and (boxes := legend_boxes(image)).any() and (painted is None or not painted[boxes].any()):
+        notices = mark_notices({"stray-matter": np.count_nonzero(boxes)}, boxes.size)
+        image = replace(image, mask=image.mask & ~boxes, notices=(*image.notices, *notices))
     overview, context = Overview.of(image), None
     if (exterior := find_exterior(overview, options)) is not None:
         outside = exterior.within(image, tuple(slice(0, size) for size in image.shape)) & image.mask
@@ -46,15 +50,11 @@ def prepare(
             notices = mark_notices({exterior.code: np.count_nonzero(outside)}, outside.size)
             image = replace(image, mask=image.mask & ~outside, notices=(*image.notices, *notices))
             context = context_of(exterior, outside)
-    boxed = options.outliers and (boxes := legend_boxes(image)).any() and (painted is None or not painted[boxes].any())
-    if boxed:
-        notices = mark_notices({"stray-matter": np.count_nonzero(boxes)}, boxes.size)
-        image = replace(image, mask=image.mask & ~boxes, notices=(*image.notices, *notices))
     tile = Tile.whole(image, painted, prior_map)
     if (enlargement := Enlargement.find(image)) is not None:
         image, tile = replace(image, notices=(*image.notices, enlargement.notice)), enlargement.reduced(tile)
         context = None
-    if exterior or boxed or enlargement:
+    if exterior or enlargement:
         overview = Overview.of(tile.image)
     return Prepared(image, tile, survey_of(overview, tile.part, tile.extent, tile.painted), enlargement, context)
 

@@ -45,6 +45,6 @@ MEAN_FIELD = MeanField(
 # The log of the signal-to-noise ratio that is enough, and how much of the best is given up for a narrower blur.
 SMOOTHING = (2.5, 0.125)
 # The weights of `trust.traits`.
-TRUST = (-0.741, 0.774, -9.41, -1.7, 0.272, -1.17, -1.87, 1.45)
+TRUST = (-0.692, 0.779, -9.21, -1.64, 0.279, -1.13, -2.0, 1.39, -4.24)
 # How far a threshold may lie elsewhere, over the contrast, and a border, in edge widths.
 SOFTNESS = (0.12, 2.0)

@@ -73,7 +73,7 @@ class GreyEvidence:
     @property
     def misfit(self) -> float:
         """From 0, if the instrument leaves nothing but noise, to 1. Few counts hide a blur, which may yet be there."""
-        return 1 - self.trust * self.instrument.exactness / (2 if self.instrument.counting else 1)
+        return 1.0 if self.instrument.counting else 1 - self.trust * self.instrument.exactness
 
     @cached_property
     def prior(self) -> Prior:

@@ -24,7 +24,7 @@ _AGREEMENT = 0.6, 0.85
 def slice_offsets(columns: Scan) -> np.ndarray:
     """Without labels: the offset of each slice, (C, slice, 1, 1), from its step against the one before.
 
-    A step counts if the structure carries across it with its contrast. If not, it is the face of a layer.
+    A step counts if the structure carries across it with at least half its contrast. If not, it is a layer's face.
     """
     values, mask = columns.values.reshape(*columns.values.shape[:2], -1), columns.mask.reshape(len(columns.mask), -1)
     steps, scatters = np.zeros((2, *values.shape[:2]))
@@ -33,7 +33,7 @@ def slice_offsets(columns: Scan) -> np.ndarray:
             before, after = values[:, n - 1, shared], values[:, n, shared]
             low, step, high = np.quantile(after - before, [0.25, 0.5, 0.75], axis=1)
             (first, joint), (_, second) = np.cov(before[0], after[0])
-            steps[:, n] = step * (joint > _ALIKE * np.sqrt(first * second) and first / 2.5 < second < 2.5 * first)
+            steps[:, n] = step * (joint > _ALIKE * np.sqrt(first * second) and first / 4 < second < 4 * first)
             scatters[:, n] = high - low
     # The steps' errors add up to a slow drift, so only the flicker about that and its abrupt jumps are kept.
     chain, scatter = steps.cumsum(1), np.median(scatters, axis=1, keepdims=True)

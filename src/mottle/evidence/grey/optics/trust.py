@@ -32,15 +32,17 @@ def traits(fit: Deconvolution, reading: Labels, rng: np.random.Generator) -> np.
     ends = np.argsort(instrument.levels[:, 0])[[0, -1]]
     shares = fit.shares[ends] + 0.003, class_shares(reading, OUTSIDE)[ends] + 0.003
     lengths = [sum(np.count_nonzero(edge_pixels(found)) for found in labels) + 100 for labels in (fit.labels, reading)]
+    unevenness = min(np.sqrt(max(instrument.wander, 0)) * instrument.noise / contrast, 0.5)
     return np.array(
         [
             1,
             instrument.exactness,
-            min(np.sqrt(max(instrument.wander, 0)) * instrument.noise / contrast, 0.5),
+            unevenness,
             max(np.log(instrument.noise / contrast), -0.7),
             min(np.sqrt(max(at_borders - within, 0)) / contrast, 0.5),
             np.abs(np.log(shares[0] / shares[1])).max(),
             np.log(lengths[0] / lengths[1]),
             np.log(len(instrument.levels) / 2),
+            unevenness * (len(instrument.blur) == 3),  # in a volume, the mean field has less noise left to lose to
         ]
     )
